@@ -1,0 +1,3 @@
+label: ITER
+estimator: {_target_: missfit.impute.IterativeImputer}
+grid: {}

@@ -1,0 +1,3 @@
+label: KNN
+estimator: {_target_: missfit.impute.KNNImputer}
+grid: {n_neighbors: [5, 15]}

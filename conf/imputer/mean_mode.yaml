@@ -1,0 +1,3 @@
+label: MM
+estimator: {_target_: missfit.impute.MeanModeImputer}
+grid: {}

@@ -1,0 +1,4 @@
+# No imputation: only learners that take gaps themselves.
+label: NATIVE
+estimator: null
+grid: {}

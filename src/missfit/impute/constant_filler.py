@@ -1,0 +1,32 @@
+"""One fill a column."""
+
+from dataclasses import dataclass
+from typing import ClassVar, Self
+
+import numpy as np
+
+from missfit.arrays import Integers, Matrix, Vector
+from missfit.learn.encoding import observed_moments
+from missfit.store import stored
+
+
+@stored("constant_filler")
+@dataclass(frozen=True)
+class ConstantFiller:
+    """Fills a number with its mean and a category with its mode; an empty column with 0."""
+
+    multivariate: ClassVar[bool] = False
+
+    values: Vector
+
+    @classmethod
+    def fit(cls, X: Matrix, levels: Integers) -> Self:
+        values, _ = observed_moments(X)
+        for column in np.flatnonzero(levels):
+            codes = X[:, column]
+            known = codes[codes < levels[column]].astype(np.intp)
+            values[column] = np.bincount(known, minlength=1).argmax()
+        return cls(values)
+
+    def fill(self, X: Matrix) -> Matrix:
+        return np.where(np.isnan(X), self.values, X)
