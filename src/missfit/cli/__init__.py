@@ -1,0 +1,33 @@
+"""The `missfit` command. Its modules import nothing heavy until a command runs."""
+
+import sys
+from collections.abc import Sequence
+
+import typer
+
+from missfit.cli import analyze, study
+from missfit.errors import MissfitError
+
+BAD_INPUT = 2
+
+
+def build_app() -> typer.Typer:
+    app = typer.Typer(
+        help="AutoML for tables with missing values, and a verdict on imputation.",
+        no_args_is_help=True,
+        add_completion=False,
+        pretty_exceptions_enable=False,  # these would print local variables, such as users' rows
+        rich_markup_mode=None,
+    )
+    for commands in (study, analyze):
+        commands.register(app)
+    return app
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    """Run one command and exit. Bad input and file faults print one message and give code 2."""
+    try:
+        build_app()(args=arguments, prog_name="missfit")
+    except (MissfitError, OSError) as error:
+        print(f"Error: {error}", file=sys.stderr)
+        sys.exit(BAD_INPUT)
