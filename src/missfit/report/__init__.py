@@ -1,0 +1,1 @@
+"""Self-contained HTML reports: one for a study, one for a fitted model."""
