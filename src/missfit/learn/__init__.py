@@ -1,0 +1,1 @@
+"""Learners, their fitted forms, and the one forest kernel."""

@@ -1,0 +1,94 @@
+"""Kernel ridge regression that learns how much each column matters.
+
+Each round fits a Laplace kernel machine and rescales the columns by the size of its gradients, as
+in the recursive feature machines of Radhakrishnan et al. (2024), here with a diagonal metric.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import islice
+from typing import ClassVar, Self
+
+import numpy as np
+from scipy.linalg import cho_factor, cho_solve
+
+from missfit.arrays import Matrix, Vector
+from missfit.deadline import check_deadline
+from missfit.learn.learner import Design, Learner
+from missfit.learn.predictors import KERNEL_CELLS, Kernel, KernelMachine
+
+MOST_GRADIENT_ROWS = 500
+MOST_GRADIENT_OUTPUTS = 10
+
+
+@dataclass(frozen=True)
+class KernelRidge(Learner):
+    """Least squares on the targets. Past `centres` rows, only that many carry a kernel."""
+
+    name: ClassVar[str] = "kernel_ridge"
+
+    penalty: float = 0.1
+    width: float = 3.0  # in units of the typical distance between two rows
+    rounds: int = 0
+    centres: int = 2000
+
+    def fit(self, design: Design) -> KernelMachine:
+        return next(islice(self._machines(design), self.rounds, None))
+
+    @classmethod
+    def validate(cls, settings: Sequence[Self], design: Design, X: Matrix) -> list[Matrix]:
+        scores = {}
+        for base in dict.fromkeys(replace(setting, rounds=0) for setting in settings):
+            wanted = {s.rounds for s in settings if replace(s, rounds=0) == base}
+            for rounds, machine in zip(range(max(wanted) + 1), base._machines(design), strict=False):
+                if rounds in wanted:
+                    scores[replace(base, rounds=rounds)] = machine.scores(X)
+        return [scores[setting] for setting in settings]
+
+    def _machines(self, design: Design) -> Iterator[KernelMachine]:
+        intercept = design.targets.mean(axis=0)
+        residual = design.targets - intercept
+        variance = design.X.var(axis=0)
+        order = np.random.default_rng(design.seed).permutation(len(residual))
+        kernel, scale = Kernel("laplace", 1 / self.width), np.ones(len(variance))
+        while True:
+            check_deadline()
+            scale = scale / (np.sqrt(2 * variance @ scale**2) or 1.0)
+            X = design.X * scale
+            centres = X if len(X) <= self.centres else X[order[: self.centres]]
+            weights = self._solve(kernel, X, centres, residual)
+            machine = KernelMachine(kernel, scale, centres, weights, intercept)
+            yield machine
+            sensitivity = scale * _gradient_sizes(machine, X[order[:MOST_GRADIENT_ROWS]])
+            scale = sensitivity if sensitivity.any() else scale
+
+    def _solve(self, kernel: Kernel, X: Matrix, centres: Matrix, residual: Matrix) -> Matrix:
+        system = kernel.between(centres, centres)
+        if centres is X:
+            system.flat[:: len(X) + 1] += self.penalty
+            moments = residual
+        else:
+            system *= self.penalty
+            moments = np.zeros((len(centres), residual.shape[1]))
+            size = KERNEL_CELLS // len(centres)
+            for first in range(0, len(X), size):
+                check_deadline()
+                block = kernel.between(X[first : first + size], centres)
+                system += block.T @ block
+                moments += block.T @ residual[first : first + size]
+            system.flat[:: len(centres) + 1] *= 1 + 1e-10  # equal rows make it singular
+        factor = cho_factor(system.T, overwrite_a=True, check_finite=False)
+        return cho_solve(factor, moments, check_finite=False)
+
+
+def _gradient_sizes(machine: KernelMachine, X: Matrix) -> Vector:
+    """The root mean square, over the scaled rows `X`, of the scores' slope along each column."""
+    values = machine.kernel.between(X, machine.centres)
+    distances = -np.log(values.clip(1e-300, 1))
+    # The kernel has a corner at its centre, where it adds no slope.
+    slopes = np.divide(values, distances, out=np.zeros_like(values), where=distances > 2e-3)
+    total = np.zeros(X.shape[1])
+    for weights in machine.weights.T[:MOST_GRADIENT_OUTPUTS]:
+        gradient = slopes @ (weights[:, None] * machine.centres) - X * (slopes @ weights)[:, None]
+        total += np.square(gradient).mean(axis=0)
+    return np.sqrt(total)

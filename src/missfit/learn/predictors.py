@@ -1,0 +1,101 @@
+"""Fitted learners. Each gives scores of shape (rows, outputs): log-odds, or standardised values."""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+
+from missfit.arrays import Integers, Matrix, Vector
+from missfit.learn.trees import Trees
+from missfit.store import stored
+
+KERNEL_CELLS = 1 << 21
+
+
+class Predictor(Protocol):
+    def scores(self, X: Matrix) -> Matrix: ...
+
+    def reads(self) -> Integers:
+        """The columns that the scores depend on."""
+        ...
+
+
+@stored("linear")
+@dataclass(frozen=True)
+class Linear:
+    weights: Matrix
+    intercept: Vector
+
+    def scores(self, X: Matrix) -> Matrix:
+        return X @ self.weights + self.intercept
+
+    def reads(self) -> Integers:
+        return np.arange(len(self.weights))
+
+
+@stored("vote")
+@dataclass(frozen=True)
+class Vote:
+    """A forest's class shares, as log-odds."""
+
+    trees: Trees
+    smoothing: float  # keeps a unanimous vote finite
+
+    def scores(self, X: Matrix) -> Matrix:
+        shares = self.trees.scores(X)
+        scores = np.log(shares + self.smoothing)
+        return scores - np.log(1 + self.smoothing - shares) if shares.shape[1] == 1 else scores
+
+    def reads(self) -> Integers:
+        return self.trees.reads()
+
+
+@stored("kernel")
+@dataclass(frozen=True)
+class Kernel:
+    name: str  # linear, polynomial, rbf or laplace
+    gamma: float
+    degree: int = 1
+
+    def of(self, products: Matrix, left_squares: Vector, right_squares: Vector) -> Matrix:
+        """The kernel matrix, from the rows' dot products and squared lengths."""
+        if self.name == "linear":
+            return self.gamma * products
+        if self.name == "polynomial":
+            return (self.gamma * products + 1) ** self.degree
+        distances = -2 * products
+        distances += left_squares[:, None]
+        distances += right_squares
+        if self.name == "laplace":
+            # The square root would blow rounding up in the distance from a row to itself.
+            distances += 1e-6 / self.gamma**2
+            np.sqrt(distances, out=distances)
+        distances *= -self.gamma
+        return np.exp(distances, out=distances)
+
+    def between(self, left: Matrix, right: Matrix) -> Matrix:
+        return self.of(left @ right.T, squared_lengths(left), squared_lengths(right))
+
+
+def squared_lengths(X: Matrix) -> Vector:
+    return np.einsum("ij,ij->i", X, X)
+
+
+@stored("kernel_machine")
+@dataclass(frozen=True)
+class KernelMachine:
+    """A weighted sum of kernels centred on training rows, after scaling each column."""
+
+    kernel: Kernel
+    scale: Vector
+    centres: Matrix
+    weights: Matrix
+    intercept: Vector
+
+    def scores(self, X: Matrix) -> Matrix:
+        blocks = np.array_split(X, 1 + len(X) * len(self.centres) // KERNEL_CELLS)
+        sums = [self.kernel.between(b * self.scale, self.centres) @ self.weights for b in blocks]
+        return np.concatenate(sums) + self.intercept
+
+    def reads(self) -> Integers:
+        return np.arange(len(self.scale))
