@@ -1,0 +1,144 @@
+"""Deciding, once, what a column holds."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from missfit.arrays import Vector
+from missfit.tables.column import (
+    BOUND,
+    FEW_WORDS,
+    Column,
+    held_kind,
+    typed_numbers,
+    unreadable,
+    without_gaps_by_value,
+    words_note,
+)
+from missfit.tables.dates import days_of, look_like_dates, parse_dates
+from missfit.tables.frames import listing
+from missfit.tables.gaps import GAPS_AMONG_NUMBERS, likely_sentinels
+from missfit.tables.levels import key, observed_levels
+from missfit.tables.limits import LARGEST_NUMBER
+from missfit.tables.numbers import parse_numbers
+from missfit.tables.options import spellings_for
+from missfit.tables.texts import FIRST_LOOK, Clues, Parsed, Texts, any_match, as_texts, matches
+
+FEW_LEVELS = 12
+_LIKE_A_NUMBER = r"^[^\pL]*\pN|^[+-]?(?i:inf)"
+
+
+def infer_column(column: Column, cells: pd.Series, clues: Clues) -> tuple[Column, Vector]:
+    """Complete `column`, which has its label, name and position, and read `cells` by it."""
+    options = clues.options
+    column = replace(column, gaps=spellings_for(column.label, options.gaps))
+    held = held_kind(cells, column.name)
+    if str(column.label) in options.numbers:
+        column = replace(column, lenient=True)
+        held = "text" if held == "category" and cells.dtype.kind != "b" else held
+    if str(column.label) in options.categories or (held == "category" and not column.lenient):
+        return _category(column, cells, clues)
+    if held == "date":
+        return _date(column, days_of(cells))
+    if held != "text":
+        return _number(column, typed_numbers(cells))
+
+    texts = as_texts(cells, column.gaps)
+    if texts.null_count == len(texts):  # nothing but gaps, or levels such as None and Unknown
+        return _category(column, cells, clues)
+    if not column.lenient and not _starts_with_numbers(texts):
+        distinct = texts.unique().drop_null()
+        if look_like_dates(distinct):
+            parsed = parse_dates(texts, column.name, clues)
+            if len(parsed.words) <= 0.2 * (len(texts) - texts.null_count):
+                return _date(_noting(column, parsed, "date"), parsed.values)
+        if matches(distinct, _LIKE_A_NUMBER).mean() < 0.5:
+            return _category(column, cells, clues)
+
+    parsed = parse_numbers(texts, column.name, clues)
+    if column.lenient:
+        return _number(_noting(column, parsed, "number"), parsed.values)
+    if len(parsed.words) and not _words_are_strays(parsed):
+        reason = f"some cells are not numbers ({listing(parsed.words.unique().to_pylist(), 3)})"
+    elif not parsed.style and _are_codes(texts, parsed.values):
+        reason = "leading zeros or more than 15 digits mark its cells as codes"
+    else:
+        return _number(_noting(column, parsed, "number"), parsed.values)
+    if not np.isnan(parsed.values).all():
+        column = replace(column, notes=(f"A category, since {reason}; --number overrides that.",))
+    return _category(column, cells, clues)
+
+
+def _starts_with_numbers(texts: Texts) -> bool:
+    """A short cut for the usual column, which spares it the search for its distinct cells."""
+    first = texts[:FIRST_LOOK].drop_null().to_pylist()
+    return len(first) > 5 and all(
+        text.lstrip("-").replace(",", ".").replace(".", "", 1).isdigit() for text in first
+    )
+
+
+def _are_codes(texts: Texts, values: Vector) -> bool:
+    """Whether whole numbers would lose something as floats: 007, or an id's last digits."""
+    return not (values > np.floor(values)).any() and any_match(texts, r"^(0\d+|\d{16,})$")
+
+
+def _words_are_strays(parsed: Parsed) -> bool:
+    """Tell a measurement with a few remarks from levels such as 1, 2, 3, more."""
+    numbers = parsed.values[~np.isnan(parsed.values)]
+    distinct = np.unique(numbers)
+    words: pa.Array = parsed.words.unique()
+    n_words = np.count_nonzero(~matches(words, BOUND))
+    if unreadable(parsed) or n_words > max(FEW_WORDS, 0.05 * len(distinct)):
+        return False
+    measured = (distinct > np.floor(distinct)).any() or 2 * len(distinct) > len(numbers)
+    return len(distinct) > FEW_LEVELS or (measured and 3 * len(parsed.words) <= len(numbers))
+
+
+def _noting(column: Column, parsed: Parsed, kind: str) -> Column:
+    styles = {
+        ",": "The comma is its decimal mark.",
+        "dmy": "The day comes before the month.",
+        "mdy": "The month comes before the day.",
+    }
+    notes = [
+        styles.get(parsed.style),
+        parsed.unit and f"In units of {parsed.unit!r}.",
+        len(parsed.words) and words_note(parsed, kind),
+    ]
+    kept = tuple(note for note in notes if isinstance(note, str) and note)
+    return replace(column, style=parsed.style, unit=parsed.unit, notes=kept)
+
+
+def _number(column: Column, raw: Vector) -> tuple[Column, Vector]:
+    values = without_gaps_by_value(raw, column.gaps)
+    observed = values[~np.isnan(values)]
+    notes = [
+        f"{code} may be a code for a gap. It was read as a number; --gap={code} makes it a gap."
+        for code in likely_sentinels(observed)
+    ]
+    if huge := np.count_nonzero(np.abs(raw) > LARGEST_NUMBER):
+        notes.append(f"Read as gaps: {huge:,} infinite or beyond ±{LARGEST_NUMBER:g}.")
+    if not len(observed):
+        notes.append("It is empty.")
+    lenient = column.lenient or not len(observed)
+    return replace(column, notes=(*column.notes, *notes), lenient=lenient), values
+
+
+def _date(column: Column, days: Vector) -> tuple[Column, Vector]:
+    return replace(column, kind="date", has_time=bool((days > np.floor(days)).any())), days
+
+
+def _category(column: Column, cells: pd.Series, clues: Clues) -> tuple[Column, Vector]:
+    not_gaps = spellings_for(column.label, clues.options.not_gaps)
+    levels = observed_levels(cells, column.gaps, not_gaps)
+    if not levels:
+        return _number(column, np.full(len(cells), np.nan))
+    notes = tuple(
+        f"{level!r} is a level here; --gap={key(level)} makes it a gap."
+        for level in levels
+        if level in GAPS_AMONG_NUMBERS
+    )
+    column = replace(column, kind="category", levels=levels, notes=column.notes + notes)
+    return column, column.codes.of_all(cells)

@@ -1,0 +1,96 @@
+"""A category's levels, and which cells mean the same one."""
+
+import re
+import unicodedata
+from collections.abc import Collection, Hashable, Iterable
+from decimal import Decimal
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from missfit.arrays import Vector
+from missfit.tables.frames import native
+from missfit.tables.gaps import GAPS_AMONG_NUMBERS, gaps_among_levels
+
+Level = str | bool | int | float
+
+_TRUTHS = {"true": "True", "false": "False"}
+_NUMBER = re.compile(r"[+-]?\d{1,25}([.,]\d{1,25})?(e[+-]?\d{1,3})?", re.ASCII)
+
+
+def as_level(cell: Any) -> Level:
+    """A cell as something that can be stored."""
+    if isinstance(cell, str):
+        return str(cell)
+    if isinstance(cell, bytes):
+        return cell.decode(errors="replace")
+    cell = float(str(cell)) if isinstance(cell, np.float32) else native(cell)
+    return cell if isinstance(cell, int | float) else str(cell)
+
+
+def key(level: Level) -> str:
+    """Equal for spellings of one level: 1 and 1.0, TRUE and true, with spaces round or without."""
+    text = str(level).strip()
+    if not text.isascii():
+        return unicodedata.normalize("NFC", text)
+    if text.endswith((".0", ",0")) and text[:-2].lstrip("-").isdigit():
+        return text[:-2]
+    return _TRUTHS.get(text.lower(), text)
+
+
+def loose_key(level: Hashable) -> str:
+    """Equal also across case, spacing and a number's forms. Used only where `key` finds nothing."""
+    text = " ".join(unicodedata.normalize("NFKC", str(level)).casefold().split())
+    if _NUMBER.fullmatch(text):
+        return str(Decimal(text.replace(",", ".")).normalize())
+    return {"true": "1", "false": "0"}.get(text, text)
+
+
+def by_loose_key(levels: Iterable[Hashable]) -> dict[str, int | None]:
+    """Each loose key's position among `levels`, or None where several share it."""
+    found: dict[str, int | None] = {}
+    for position, loose in enumerate(map(loose_key, levels)):
+        found[loose] = None if loose in found else position
+    return found
+
+
+def observed_levels(
+    cells: pd.Series, gaps: Collection[str] = (), not_gaps: Collection[str] = ()
+) -> tuple[Level, ...]:
+    """The sorted levels in `cells`, each in its commonest spelling."""
+    codes, distinct = pd.factorize(cells)
+    counts = np.bincount(codes[codes >= 0], minlength=len(distinct)).tolist()
+    found = [(-n, as_level(cell)) for n, cell in zip(counts, distinct.tolist(), strict=True)]
+    found.sort(key=lambda pair: (pair[0], str(pair[1])), reverse=True)
+    spelling = {key(level): level for _, level in found}
+    declared = isinstance(cells.dtype, pd.CategoricalDtype)  # its owner has said what is a level
+    usual = {""} if declared else gaps_among_levels(spelling) - set(not_gaps)
+    for gap in (*usual, *map(key, gaps)):
+        spelling.pop(gap, None)
+    return tuple(sorted(spelling.values(), key=lambda level: (isinstance(level, str), level)))
+
+
+class LevelCodes:
+    """Finds a cell's level: its code, NaN for a gap, or the number of levels for an unseen one."""
+
+    def __init__(self, levels: tuple[Level, ...], gaps: Collection[str] = ()) -> None:
+        self.levels = levels
+        self._codes = dict.fromkeys([*GAPS_AMONG_NUMBERS, *map(key, gaps)], np.nan)
+        self._codes.update((key(level), code) for code, level in enumerate(levels))
+
+    @cached_property
+    def _loose_codes(self) -> dict[str, int | None]:
+        return by_loose_key(self.levels)
+
+    def of(self, cell: Any) -> float:
+        level = as_level(cell)
+        code = self._codes.get(key(level))
+        if code is None:
+            code = self._loose_codes.get(loose_key(level))
+        return len(self.levels) if code is None else code
+
+    def of_all(self, cells: pd.Series) -> Vector:
+        codes, distinct = pd.factorize(cells)
+        return np.array([*map(self.of, distinct.tolist()), np.nan])[codes]
