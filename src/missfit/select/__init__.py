@@ -7,13 +7,16 @@ from missfit.select.selection import Selection
 
 if TYPE_CHECKING:
     from missfit.select.lasso import lasso_select
+    from missfit.select.selectors import LassoSelector, SESSelector
     from missfit.select.ses import ses_select
 
-__all__ = ["Selection", "lasso_select", "ses_select"]
+__all__ = ["LassoSelector", "SESSelector", "Selection", "lasso_select", "ses_select"]
 
 __getattr__ = lazy_exports(
     __name__,
     {
+        "LassoSelector": "selectors",
+        "SESSelector": "selectors",
         "lasso_select": "lasso",
         "ses_select": "ses",
     },
