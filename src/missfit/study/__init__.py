@@ -1,0 +1,1 @@
+"""The study: Hydra composes its cells, a pool computes them, and DVC stages tie them together."""

@@ -1,0 +1,4 @@
+# Credit: UCI; Bob Evans (RR Donnelley & Sons).
+# In the original data, the target is 1 iff band_type == noband.
+openml: 6332
+positive_share: 0.5778

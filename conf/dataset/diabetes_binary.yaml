@@ -1,0 +1,4 @@
+# Progression above the median.
+defaults: [diabetes, _self_]
+target_rule: target > target.median()
+task: binary

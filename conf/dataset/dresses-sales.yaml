@@ -1,0 +1,4 @@
+# Credit: UCI; Muhammad Usman and Adeel Ahmed (Air University).
+# In the original data, the target is 0 iff Class == 1.
+openml: 23381
+positive_share: 0.42

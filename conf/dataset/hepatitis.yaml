@@ -1,0 +1,4 @@
+# Credit: UCI; G. Gong (Carnegie-Mellon) via Bojan Cestnik.
+# In the original data, the target is 1 iff Class == LIVE.
+openml: 55
+positive_share: 0.7935

@@ -1,0 +1,4 @@
+# Credit: UCI; Donato Malerba (University of Bari).
+# In the original data, the target is 1 iff class == 1.
+openml: 1021
+positive_share: 0.8977

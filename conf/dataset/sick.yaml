@@ -1,0 +1,4 @@
+# Credit: UCI (Thyroid); Garavan Institute and J. Ross Quinlan.
+# In the original data, the target is 0 iff Class == negative.
+openml: 38
+positive_share: 0.0612

@@ -1,0 +1,3 @@
+# The second cultivar against the other two.
+defaults: [wine, _self_]
+target_rule: target == 1

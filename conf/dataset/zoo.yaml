@@ -1,0 +1,4 @@
+# Credit: UCI; Richard S. Forsyth.
+# In the original data, the target is 1 iff type == mammal.
+openml: 965
+positive_share: 0.4059

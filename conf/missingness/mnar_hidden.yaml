@@ -1,0 +1,2 @@
+# Missing not at random: the columns that drive the gaps are themselves lost.
+mask: {_target_: missfit.missingness.mnar, driver: hidden}

@@ -1,0 +1,2 @@
+# The table as it is, with its own gaps if it has any.
+mask: null

@@ -1,0 +1,87 @@
+stages:
+  fetch:
+    desc: Read each dataset from its source, and define its target.
+    cmd: missfit stage fetch
+    params: [study, exclude, data.folder]
+    deps:
+      - conf/dataset
+      - conf/study
+      - src/missfit/study
+      - src/missfit/tables
+    outs: [data/tables]
+
+  mask:
+    desc: Draw the simulated gaps.
+    cmd: missfit stage mask
+    params: [study, exclude, seed]
+    deps:
+      - conf/missingness
+      - conf/study
+      - data/tables
+      - src/missfit/missingness
+      - src/missfit/study
+      - src/missfit/tables
+    outs: [data/masks]
+
+  automl:
+    desc: Search each cell's train half, score the winners on its test half, and log to MLflow.
+    cmd: missfit stage automl
+    params: [study, exclude, seed]
+    deps:
+      - conf
+      - data/masks
+      - data/tables
+      - src/missfit
+    outs:
+      - results/cells
+      - results/absent.csv
+      - results/complete_scores.csv
+      - results/imputer_times.csv
+      - results/scores.csv
+      - results/summary.csv
+      - results/whole_search_scores.csv
+    metrics:
+      - results/metrics.json
+
+  quality:
+    desc: Compare filled values with the hidden ones, and describe each table.
+    cmd: missfit stage quality
+    params: [study, exclude, seed]
+    deps:
+      - conf
+      - data/masks
+      - data/tables
+      - src/missfit
+    outs:
+      - results/imputation_quality.csv
+      - results/meta_features.csv
+
+  analyze:
+    desc: Write the report.
+    cmd: missfit stage analyze
+    params: [study, exclude]
+    deps:
+      - results/absent.csv
+      - results/complete_scores.csv
+      - results/imputation_quality.csv
+      - results/imputer_times.csv
+      - results/meta_features.csv
+      - results/scores.csv
+      - results/whole_search_scores.csv
+      - src/missfit/analysis
+      - src/missfit/report
+    outs: [results/report]
+
+plots:
+  - Score by imputer:
+      template: bar_horizontal_sorted
+      x: score
+      y: {results/summary.csv: imputer}
+      x_label: mean hold-out score
+      y_label: imputer
+  - Score against time:
+      template: scatter
+      x: fit_seconds
+      y: {results/summary.csv: score}
+      x_label: mean seconds for one imputer fit
+      y_label: mean hold-out score

@@ -1,0 +1,88 @@
+"""The study's commands: run, stage, log, ui and init."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from missfit.errors import MissfitError, unknown_choice
+
+
+def run(context: typer.Context) -> None:
+    """Run one cell of the study, or with -m a sweep. It takes Hydra overrides.
+
+    \b
+    missfit run dataset=breast_cancer imputer=dae missingness=mar percentage=25
+    missfit run -m imputer=mean_mode,missforest missingness=mcar,mar percentage=10,25,50
+    missfit run dataset=hepatitis data.folder=tables search=paper
+    missfit run --cfg job    (shows every key and its value)
+    """
+    from missfit.study import sweep
+
+    sweep.run(context.args)
+
+
+def stage(
+    arguments: Annotated[
+        list[str],
+        typer.Argument(
+            metavar="STAGE... [KEY=VALUE]...",
+            help="fetch, mask, automl, quality, collect or analyze; overrides of params.yaml.",
+        ),
+    ],
+) -> None:
+    """Run stages of a study, as `dvc repro` does.
+
+    `collect` is not one of DVC's: it writes the tables of a stopped study from its finished cells.
+    """
+    from missfit.study.designs import compose_study
+    from missfit.study.stages import STAGES
+
+    overrides = [each for each in arguments if "=" in each or each.startswith("~")]
+    names = [each for each in arguments if each not in overrides]
+    if not names:
+        raise MissfitError(f"Name a stage: {', '.join(STAGES)}.")
+    for unknown in set(names) - STAGES.keys():
+        raise unknown_choice("stage", unknown, STAGES)
+    study = compose_study(overrides)
+    for name in names:
+        STAGES[name](study)
+
+
+def log(
+    paths: Annotated[
+        list[Path] | None,
+        typer.Argument(help="Result files or folders. Default: this study's results and cache."),
+    ] = None,
+    experiment: Annotated[str, typer.Option(help="The MLflow experiment.")] = "missfit",
+) -> None:
+    """Fill MLflow from result files, such as after `dvc pull`. Repeating it adds nothing."""
+    from missfit.study.logbook import log_results
+
+    n_added, n_runs = log_results(paths or [], experiment)
+    print(f"Added {n_added} runs to MLflow; it had the other {n_runs - n_added} already.")
+
+
+def ui(port: Annotated[int, typer.Option(min=1, max=65535)] = 5000) -> None:
+    """Start MLflow's UI on this machine only, with one worker and no telemetry."""
+    from missfit.tracking.ui import serve_ui
+
+    serve_ui(port)
+
+
+def init() -> None:
+    """Lay out a DVC study in this folder, with its own conf/ to edit. It overwrites nothing."""
+    from missfit.study.scaffold import init_study
+
+    written, kept = init_study()
+    print(
+        f"Wrote {len(written)} files" + (f", and kept {len(kept)} that were here." if kept else ".")
+    )
+    print("`dvc repro` runs the study that params.yaml names.")
+
+
+def register(app: typer.Typer) -> None:
+    hydra_arguments = {"allow_extra_args": True, "ignore_unknown_options": True}
+    app.command(context_settings=hydra_arguments)(run)
+    for command in (stage, log, ui, init):
+        app.command()(command)

@@ -1,0 +1,91 @@
+"""Finding `conf/` and composing it with Hydra."""
+
+import os
+import shutil
+import sys
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any, cast
+
+from hydra import compose, initialize_config_dir
+from hydra.core.override_parser.types import Quote, QuotedString
+from hydra.errors import HydraException, MissingConfigException
+from omegaconf import DictConfig, OmegaConf
+from omegaconf.errors import ConfigAttributeError, OmegaConfBaseException
+from yaml import YAMLError
+
+from missfit.errors import MissfitError, unknown_choice
+from missfit.study.options import GROUPS, OPTION_OF_GROUP, typed
+
+PACKAGE = Path(__file__).parents[1]
+# A wheel holds conf/, dvc.yaml and params.yaml in the package; a checkout, at its root.
+SHIPPED = PACKAGE if (PACKAGE / "conf").is_dir() else PACKAGE.parents[1]
+HYDRA_VERSION = "1.3"
+
+
+@contextmanager
+def frozen_conf() -> Iterator[Path]:
+    """A private copy of the shipped options under those of ./conf, which later edits can't reach.
+
+    Within it, faults in a config are raised as `MissfitError`.
+    """
+    sources = [SHIPPED / "conf"]
+    if any(Path("conf", group).is_dir() for group in (*GROUPS, "study", "hydra")):
+        sources.append(Path("conf"))
+    with TemporaryDirectory(prefix="missfit-conf-") as name:
+        for source in sources:
+            for file in source.rglob("*.yaml"):
+                copy = name / file.relative_to(source)
+                copy.parent.mkdir(parents=True, exist_ok=True)
+                shutil.copyfile(file, copy)
+        try:
+            yield Path(name)
+        except (HydraException, OmegaConfBaseException, YAMLError) as error:
+            message = str(_explain(error)).replace(name + os.sep, f"conf{os.sep}")
+            raise MissfitError(message) from error
+
+
+def _explain(error: Exception) -> MissfitError:
+    if isinstance(error, MissingConfigException) and error.options and error.missing_cfg_file:
+        group, _, name = error.missing_cfg_file.rpartition("/")
+        return unknown_choice(group, name, error.options)
+    cause = error.__cause__
+    if isinstance(cause, ConfigAttributeError) and isinstance(cause.parent_node, DictConfig):
+        known = [key for key in cause.parent_node if key != "hydra"]
+        return unknown_choice("key", cause.key, known)
+    return MissfitError(f"Bad config: {error}" + (f"\n{cause}" if cause else ""))
+
+
+def override(key: str, value: object) -> str:
+    """The Hydra override that sets `key` to `value`, whatever characters that holds."""
+
+    def written(value: object) -> str:
+        if isinstance(value, list):
+            return f"[{','.join(map(written, value))}]"
+        if isinstance(value, str):
+            return QuotedString(value, Quote.single).with_quotes()
+        return "null" if value is None else str(value)
+
+    return f"{key}={written(value)}"
+
+
+def plain(config: DictConfig, choices: Mapping[str, str]) -> dict[str, Any]:
+    """Resolve a composed config, with each group's option typed and named after its file."""
+    if str(Path.cwd()) not in sys.path:
+        sys.path.append(str(Path.cwd()))  # so that a `_target_` can name the project's own module
+    keys = [str(key) for key in config if key != "hydra"]
+    values = cast(dict, OmegaConf.to_container(OmegaConf.masked_copy(config, keys), resolve=True))
+    for group, kind in OPTION_OF_GROUP.items():
+        where = f"conf/{group}/{choices[group]}.yaml"
+        values[group] = typed(kind, {**values[group], "name": choices[group]}, where)
+    if values.get("study"):
+        values["study"]["name"] = choices["study"]
+    return values
+
+
+def compose_plain(conf: Path, overrides: Sequence[str]) -> dict[str, Any]:
+    with initialize_config_dir(str(conf), version_base=HYDRA_VERSION):
+        config = compose("config", list(overrides), return_hydra_config=True)
+    return plain(config, config.hydra.runtime.choices)
