@@ -19,7 +19,7 @@ from missfit.auto.screening.cells import Cells, distinct_rows
 REDRAW_RATES = np.array([1, 1 / 2, 1 / 4, 1 / 8, 1 / 16])
 MOST_PROBES = 64
 MOST_CELLS_COMPARED = 200_000_000
-LEAST_DONORS = 3
+STRAY_DONORS = 3
 LEAST_DEPENDENCE = 1.5  # times the share that independent columns would give
 LEAST_EXCESS = 2  # times the repeats that chance explains
 LEAST_DEVIATIONS = 10  # a lone repeat then needs odds of about 100 to 1 against it
@@ -79,10 +79,9 @@ def _twins_by_swap(equal: Mask, n_rows: Integers, shares: Vector) -> float:
     The kernel redraws cells one by one, so it misses columns that only ever change together.
     """
     differing = ~equal[np.argmax(np.where(n_rows > 0, equal.sum(axis=1), -1))]
-    donors = n_rows[equal[:, differing].all(axis=1)]
-    share = donors.sum() / n_rows.sum()
-    enough = np.count_nonzero(donors) >= min(LEAST_DONORS, len(n_rows) // 4)
-    together = enough and share > LEAST_DEPENDENCE * shares[differing].prod()
+    share = n_rows[equal[:, differing].all(axis=1)].sum() / n_rows.sum()
+    noise = min(STRAY_DONORS / len(n_rows), 1 / 8)
+    together = share > LEAST_DEPENDENCE * shares[differing].prod() + noise
     return float(together * share * n_rows[equal[:, ~differing].all(axis=1)].sum())
 
 
