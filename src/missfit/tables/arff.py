@@ -1,0 +1,46 @@
+"""ARFF files, whose header declares each column's kind."""
+
+import re
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+import arff
+import pandas as pd
+
+from missfit.errors import MissfitError
+from missfit.tables.layout import labelled
+from missfit.tables.limits import MOST_COLUMNS, MOST_UNSTREAMED_CELLS, check_limit
+from missfit.tables.source import open_text, survey
+
+_DECLARED = re.compile(r"""(@attribute)\s+('.*?'|".*?"|\S+)\s+(\w+)""", re.IGNORECASE)
+# The library has no dates, and would cut the fraction off a value that is declared an integer.
+_READ_AS = {"date": "string", "integer": "numeric"}
+
+
+def read_arff(path: Path) -> pd.DataFrame:
+    with open_text(path, survey(path)) as file:
+        n_lines = sum(1 for _ in file)
+        file.seek(0)
+        try:
+            found = arff.load(_declarations_mended(file), return_type=arff.DENSE_GEN)
+            attributes = found["attributes"]
+            check_limit(len(attributes), MOST_COLUMNS, "columns")
+            n_cells = len(attributes) * (n_lines - len(attributes))
+            check_limit(n_cells, MOST_UNSTREAMED_CELLS, "cells in an ARFF file")
+            frame = pd.DataFrame(list(found["data"]), columns=range(len(attributes)), dtype=object)
+        except MissfitError:
+            raise
+        except (arff.ArffException, ValueError, IndexError, TypeError) as error:
+            cause = getattr(error, "message", str(error)).replace(" at line %d", "")
+            raise MissfitError(f"It is not valid ARFF: {cause[:300]}") from None
+    kinds = [kind for _, kind in attributes]
+    dtypes = ["category" if isinstance(k, list) else str if k == "STRING" else float for k in kinds]
+    frame = frame.astype({at: float if kind is float else str for at, kind in enumerate(dtypes)})
+    return labelled(frame.astype(dict(enumerate(dtypes))), [name for name, _ in attributes])
+
+
+def _declarations_mended(lines: Iterable[str]) -> Iterator[str]:
+    for line in lines:
+        if (found := _DECLARED.match(line.lstrip())) and found[3].lower() in _READ_AS:
+            line = f"{found[1]} {found[2]} {_READ_AS[found[3].lower()]}"
+        yield line.replace("\t", " ") if line.startswith("@") else line

@@ -1,0 +1,213 @@
+"""CSV and TSV files, as text cells.
+
+Arrow reads the rows, fast. It cannot say on which line a fault lies, and takes a quote that is
+never closed for one long cell, so at the first sign of either the `csv` module takes over.
+"""
+
+import csv
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+from pyarrow import csv as arrow_csv
+
+from missfit.errors import MissfitError
+from missfit.tables.layout import HEAD_ROWS, Row, check_header, find_header, is_value, labelled
+from missfit.tables.limits import MOST_CELL_CHARACTERS, MOST_COLUMNS, MOST_LINE_BYTES, check_limit
+from missfit.tables.source import open_text, survey
+
+SEPARATORS = "\t;|,"  # a tie goes to the one that is least likely to occur inside cells
+NO_SEPARATOR = "\x1f"
+HEAD_BYTES = 2**15
+BLOCK_BYTES = 2**20
+BLOCK_CELLS = 200_000
+
+
+@dataclass(frozen=True)
+class Dialect:
+    encoding: str
+    separator: str
+    spaced: bool  # a space stands between separator and quote
+    header: list[str]
+    header_lines: int  # up to and including the header
+    line_bytes: int  # of the longest among the first lines
+
+
+def read_delimited(path: Path, most_cells: int | None) -> Iterator[pd.DataFrame]:
+    """The rows in frames of about `most_cells` cells, or in one frame. There is at least one."""
+    dialect = _find_dialect(path)
+    schema = pa.schema((str(at), pa.large_string()) for at in range(len(dialect.header)))
+    separator = None if dialect.separator == NO_SEPARATOR else dialect.separator
+
+    def as_frame(batches: list[pa.RecordBatch]) -> pd.DataFrame:
+        frame = pa.Table.from_batches(batches, schema).to_pandas(use_threads=False)
+        return labelled(frame, dialect.header, separator=separator)
+
+    held: list[pa.RecordBatch] = []
+    n_cells = 0
+    for batch in _batches(path, dialect, schema):
+        if most_cells and n_cells >= most_cells:
+            yield as_frame(held)
+            held, n_cells = [], 0
+        held.append(batch)
+        n_cells += batch.num_rows * batch.num_columns
+    yield as_frame(held)
+
+
+def _find_dialect(path: Path) -> Dialect:
+    encoding = survey(path)
+    with open_text(path, encoding) as file:
+        lines = list(islice(file, 8))
+        lines += file.readlines(HEAD_BYTES)[:HEAD_ROWS]
+    head = "".join(lines)
+    if "\0" * 4 in head or head.lstrip().startswith(("{", "[{", "<?xml", "<!", "<html")):
+        raise MissfitError("It is not a CSV, TSV, xlsx, Parquet or ARFF table.")
+    if is_stated := head[:4].lower() == "sep=" and len(lines[0].rstrip("\r\n")) == 5:  # Excel's
+        lines[0] = "\n"
+    separator = head[4] if is_stated and head[4] in SEPARATORS else _find_separator(lines)
+    try:
+        rows, ends = _records(lines, separator)
+    except csv.Error:
+        raise _long_cell("near its start") from None
+    at = find_header(rows)
+    check_limit(len(rows[at]), MOST_COLUMNS, "columns")
+    check_header(rows[at])
+    header = _fit_header(rows[at], [row for row in rows[at + 1 :] if len(row) > 1], '"' in head)
+    spaced = f'{separator} "' in head
+    return Dialect(encoding, separator, spaced, header, ends[at], max(map(len, lines)))
+
+
+def _records(lines: list[str], separator: str) -> tuple[list[list[str]], list[int]]:
+    """The records in `lines`, and the line on which each ends."""
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+    numbered = [(row, reader.line_num) for row in reader]
+    return [row for row, _ in numbered], [end for _, end in numbered]
+
+
+def _find_separator(lines: list[str]) -> str:
+    """The one that splits most rows into the same number of cells, and the header too."""
+    best, best_share = NO_SEPARATOR, 0.0
+    for separator in SEPARATORS:
+        if not any(separator in line for line in lines):
+            continue
+        try:
+            rows = [row for row in _records(lines, separator)[0] if "".join(row).strip()]
+        except csv.Error:
+            continue
+        widths = Counter(len(row) for row in rows if len(row) > 1)
+        if not widths:
+            continue
+        share = max(widths.values()) / len(rows)
+        if len(rows[0]) == 1:  # a title, or the name of a lone column whose cells hold this mark
+            first = next(at for at, row in enumerate(rows) if len(row) > 1)
+            below = [len(row) > 1 for row in rows[first:]]
+            top = rows[find_header(rows)]
+            if sum(below) < 0.8 * len(below) or 2 * sum(map(is_value, top)) > len(top):
+                continue
+        if share > best_share:
+            best, best_share = separator, share
+    return best
+
+
+def _fit_header(header: list[str], rows: list[Row], quoted: bool) -> list[str]:
+    """Allow for a separator that ends only the header or only the rows, and for R's row names."""
+    widths = {len(row) for row in rows}
+    if len(widths) != 1 or (width := widths.pop()) == len(header):
+        return header
+    if width < len(header):
+        return header if "".join(header[width:]).strip() else header[:width]
+    if not any("".join(row[len(header) :]).strip() for row in rows):
+        return header + [""] * (width - len(header))
+    names = {row[0] for row in rows if "." not in row[0]}
+    if width == len(header) + 1 and len(names) == len(rows) and (quoted or len(rows) > 2):
+        return ["", *header]
+    return header
+
+
+def _batches(path: Path, dialect: Dialect, schema: pa.Schema) -> Iterator[pa.RecordBatch]:
+    done = 0
+    if len(schema) > 1 and not dialect.spaced:
+        try:
+            for batch in _arrow_batches(path, dialect, schema):
+                if any(map(_needs_a_closer_look, batch.columns)):
+                    break
+                done += batch.num_rows
+                yield batch
+            else:
+                return
+        except pa.ArrowInvalid:
+            pass
+    rows = islice(_checked_rows(path, dialect), done, None)
+    while block := list(islice(rows, BLOCK_CELLS // len(schema))):
+        yield pa.record_batch(list(zip(*block, strict=True)), schema=schema)
+
+
+def _arrow_batches(path: Path, dialect: Dialect, schema: pa.Schema) -> Iterator[pa.RecordBatch]:
+    options = arrow_csv.ReadOptions(use_threads=False, column_names=schema.names)
+    parse = arrow_csv.ParseOptions(dialect.separator)
+    convert = arrow_csv.ConvertOptions(column_types=schema)
+    # Arrow's streaming reader reads far ahead on a thread of its own, so we cut the blocks.
+    size = min(max(BLOCK_BYTES, 2000 * dialect.line_bytes), 16 * BLOCK_BYTES)
+    options.block_size = 4 * (size + MOST_LINE_BYTES)
+    with open_text(path, dialect.encoding) as file:
+        for _ in range(dialect.header_lines):
+            file.readline()
+        while block := file.read(size) + file.readline():
+            data = pa.BufferReader(block.encode())
+            yield from arrow_csv.read_csv(data, options, parse, convert).to_batches()
+
+
+def _needs_a_closer_look(cells: pa.Array) -> bool:
+    text = cells.buffers()[2].to_pybytes()
+    if (
+        len(text) > MOST_CELL_CHARACTERS
+        and pc.max(pc.binary_length(cells)).as_py() > MOST_CELL_CHARACTERS
+    ):
+        return True
+    return b"\n" in text or b"\r" in text
+
+
+def _checked_rows(path: Path, dialect: Dialect) -> Iterator[list[str]]:
+    width = len(dialect.header)
+    named = max(at + 1 for at, name in enumerate(dialect.header) if name.strip())
+    with open_text(path, dialect.encoding) as file:
+        lines = islice(file, dialect.header_lines, None)
+        reader = csv.reader(
+            lines, delimiter=dialect.separator, skipinitialspace=dialect.spaced, strict=True
+        )
+        line = dialect.header_lines + 1
+        try:
+            for row in reader:
+                if row and max(map(len, row)) > MOST_CELL_CHARACTERS:
+                    raise _long_cell(f"on line {line:,}")
+                if len(row) == width:
+                    yield row
+                elif width == 1 and not row:
+                    yield [""]  # with one column, a blank line is a row whose cell is a gap
+                elif len(row) >= named and not "".join(row[width:]).strip():
+                    yield (row + [""] * width)[:width]
+                elif "".join(row).strip():
+                    raise MissfitError(
+                        f"Line {line:,} has {len(row)} cell(s), but the header has {width}. Mend "
+                        f"that line; a cell that holds {dialect.separator!r} needs quotes."
+                    )
+                line = dialect.header_lines + reader.line_num + 1
+        except csv.Error as error:
+            if "field limit" in str(error):
+                raise _long_cell(f"on line {line:,}") from None
+            raise MissfitError(
+                f"A quote on line {line:,} is not closed at the end of its cell. Inside a quoted "
+                'cell, write a quote as "".'
+            ) from None
+
+
+def _long_cell(where: str) -> MissfitError:
+    return MissfitError(
+        f"A cell {where} is past the limit of {MOST_CELL_CHARACTERS:,} characters, or its quote "
+        "is never closed."
+    )

@@ -1,0 +1,176 @@
+"""Writing a table, whole or not at all, with the user's own values unchanged."""
+
+import csv
+import gzip
+import io
+import os
+import secrets
+import shutil
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from datetime import date
+from itertools import chain
+from os import PathLike
+from pathlib import Path
+from typing import IO, Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from missfit.errors import MissfitError
+from missfit.tables.frames import native
+from missfit.tables.limits import check_limit
+from missfit.tables.options import origin
+from missfit.tables.schema import infer_columns
+
+SHEET_ROWS, SHEET_COLUMNS, SHEET_CELL_CHARACTERS = 1_048_576, 16_384, 32_767  # Excel's limits
+_NOT_WRITTEN = (".arff", ".xls", ".xlsm", ".ods", ".json", ".zip")
+
+
+def write_table(
+    table: pd.DataFrame | Iterable[pd.DataFrame], path: str | PathLike[str] | None = None
+) -> None:
+    """Write a frame, or consecutive chunks, as CSV, TSV, Parquet or xlsx by the file's ending.
+
+    Without a path, CSV goes to standard output. The index is not written. Cells that came from a
+    text file go back with its separator and its own column names.
+    """
+    chunks = iter([table] if isinstance(table, pd.DataFrame) else table)
+    if path is None:
+        sys.stdout.flush()
+        _write_text(chunks, sys.stdout.buffer, "")
+        return
+    name = Path(path).name.lower()
+    ending = Path(name.removesuffix(".gz")).suffix
+    if ending in _NOT_WRITTEN:
+        raise MissfitError(f"Cannot write {path}. End its name in .csv, .tsv, .parquet or .xlsx.")
+    try:
+        with _replacing(Path(path)) as file:
+            if name.endswith((".parquet", ".pq")):
+                _write_parquet(_with_numbers(pd.concat(chunks)), file)
+            elif name.endswith(".xlsx"):
+                _write_workbook(_with_numbers(pd.concat(chunks)), file)
+            elif name.endswith(".gz"):
+                with gzip.GzipFile("", "wb", 6, file, mtime=0) as packed:
+                    _write_text(chunks, packed, ending)
+            else:
+                _write_text(chunks, file, ending)
+    except OSError as error:
+        raise MissfitError(f"Cannot write {path}. {error.strerror or error}.") from None
+
+
+@contextmanager
+def _replacing(path: Path) -> Iterator[IO[bytes]]:
+    """Open a file that takes the place of `path` only once it is whole."""
+    if path.exists() and not path.is_file():  # a pipe or a device cannot be replaced
+        with path.open("wb") as file:
+            yield file
+        return
+    path = path.resolve()
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_name(f".{secrets.token_hex(6)}.partial")
+    try:
+        with partial.open("xb") as file:
+            if path.exists():
+                shutil.copymode(path, partial)
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def _header(frame: pd.DataFrame) -> list[str]:
+    own = origin(frame).get("header", {})
+    return [own.get(label, str(label)) for label in frame.columns]
+
+
+def _write_text(chunks: Iterator[pd.DataFrame], file: Any, ending: str) -> None:
+    first = next(chunks)
+    separator = origin(first).get("separator") or ","
+    if ending in (".tsv", ".tab"):
+        separator = "\t"
+    elif ending == ".csv" and separator == "\t":
+        separator = ","
+    for chunk in chain([first], chunks):
+        layout = {"sep": separator, "index": False, "header": chunk is first and _header(first)}
+        text = chunk.to_csv(lineterminator="\n", **layout)
+        # The csv module quotes neither a lone carriage return nor another file's separator.
+        if "\r" in text or (chunk is first and _misleads(_header(first), separator)):
+            text = chunk.to_csv(lineterminator="\n", quoting=csv.QUOTE_ALL, **layout)
+        file.write(text.encode(errors="replace"))
+    file.flush()
+
+
+def _misleads(header: list[str], separator: str) -> bool:
+    return any(mark in name for name in header for mark in "\t;|," if mark != separator)
+
+
+def _with_numbers(frame: pd.DataFrame) -> pd.DataFrame:
+    """For a typed format: a text file's columns as numbers, where they hold nothing else."""
+    if "separator" not in origin(frame):
+        return frame
+    typed = frame.copy()
+    for label in frame.select_dtypes("string"):
+        with suppress(MissfitError):  # an ambiguous column stays text
+            for column, values in infer_columns(frame[[label]], None):
+                same_gaps = np.array_equal(np.isnan(values), frame[label].fillna("") == "")
+                if column.kind == "number" and not column.unit and same_gaps:
+                    typed[label] = column.typed(values)
+    return typed
+
+
+def _write_parquet(frame: pd.DataFrame, file: IO[bytes]) -> None:
+    frame = frame.rename(columns=str)
+    for label, cells in frame.select_dtypes([object, "category"], exclude="string").items():
+        try:
+            pa.array(cells)
+        except (pa.ArrowException, OverflowError):  # a Parquet column has one type
+            frame[label] = cells.astype(str)
+    index = origin(frame).get("index")
+    frame.attrs = {}
+    if index in frame.columns:
+        frame = frame.set_index(index).rename_axis(None)
+    else:
+        frame = frame.reset_index(drop=True)
+    frame.to_parquet(file)
+
+
+def _write_workbook(frame: pd.DataFrame, file: IO[bytes]) -> None:
+    import xlsxwriter
+
+    check_limit(len(frame) + 1, SHEET_ROWS, "rows for a sheet")
+    check_limit(frame.shape[1], SHEET_COLUMNS, "columns for a sheet")
+    packed = io.BytesIO()
+    with xlsxwriter.Workbook(packed, {"in_memory": True, "remove_timezone": True}) as workbook:
+        sheet = workbook.add_worksheet()
+        day, moment = (
+            workbook.add_format({"num_format": f"yyyy-mm-dd{time}"}) for time in ("", " hh:mm:ss")
+        )
+        for j, (name, (_, cells)) in enumerate(zip(_header(frame), frame.items(), strict=True)):
+            for i, cell in enumerate([name, *map(native, cells)]):
+                if pd.isna(cell) is True or (isinstance(cell, str) and not cell):
+                    continue
+                if isinstance(cell, bool):
+                    sheet.write_boolean(i, j, cell)
+                elif _fits_a_sheet(cell):
+                    sheet.write_number(i, j, cell)
+                elif isinstance(cell, date) and cell.year > 1900 and not getattr(cell, "tzinfo", 0):
+                    stamp = pd.Timestamp(cell)
+                    sheet.write_datetime(i, j, stamp, day if stamp == stamp.normalize() else moment)
+                else:  # always a string cell, so that =1+1 is never run
+                    check_limit(len(str(cell)), SHEET_CELL_CHARACTERS, "characters for a cell")
+                    sheet.write_string(i, j, str(cell))
+    file.write(packed.getbuffer())
+
+
+def _fits_a_sheet(cell: Any) -> bool:
+    """Excel keeps 15 digits, so a longer id has to be text."""
+    return (
+        abs(cell) < 10**15
+        if isinstance(cell, int)
+        else isinstance(cell, float) and bool(np.isfinite(cell))
+    )
