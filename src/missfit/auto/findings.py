@@ -1,22 +1,13 @@
 """What a fit found out about its table, kept with the model and shown in its report."""
 
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any
 
+from missfit.auto.diagnostics import Diagnostics
+from missfit.auto.screening import Screening
+from missfit.evaluate.bootstrap import Estimate
+from missfit.evaluate.verdict import Decision
 from missfit.store import stored
-
-Decision = Literal["worth it", "not worth it", "can't tell"]
-
-
-@stored("estimate")
-@dataclass(frozen=True)
-class Estimate:
-    """The score to expect on new rows, corrected for selection, with its 95 % interval."""
-
-    metric: str
-    value: float
-    low: float
-    high: float
 
 
 @stored("comparison")
@@ -47,19 +38,18 @@ class Findings:
     n_rows: int  # that have a target
     estimate: Estimate
     cv_score: float  # of the best single configuration, uncorrected
-    margin: float  # the least gain that matters, in the metric's units
-    # Mean/mode comes first, with a gain of zero. Empty for a table without gaps.
-    verdict: tuple[Comparison, ...]
     # Best first. Keys: imputer, imputer_settings, indicators, selector, learner,
     # learner_settings, cv_score, folds, seconds, status, weight.
     leaderboard: tuple[dict[str, Any], ...]
-    # Keys: imputation, selection, learning, total.
+    # CPU seconds. Keys: imputation, selection, learning, total.
     seconds: dict[str, float]
+    # A study's cell leaves the rest empty.
+    margin: float = 0.0  # the least gain that matters, in the metric's units
+    # Mean/mode comes first, with a gain of zero. Empty for a table without gaps.
+    verdict: tuple[Comparison, ...] = ()
     # Sentences: what the effort or the time limit left out, and why.
-    not_tried: tuple[str, ...]
+    not_tried: tuple[str, ...] = ()
     # Each group is a feature that SES chose, then those that could stand in for it.
-    equivalent_features: tuple[tuple[str, ...], ...]
-    # What `missfit.auto.screening` found before the search.
-    screening: Any
-    # What `missfit.auto.diagnostics` computed after it.
-    diagnostics: Any
+    equivalent_features: tuple[tuple[str, ...], ...] = ()
+    screening: Screening | None = None
+    diagnostics: Diagnostics | None = None

@@ -1,0 +1,1 @@
+"""Pure functions on prediction matrices: metrics, BBC-CV, ensemble weights, the verdict."""

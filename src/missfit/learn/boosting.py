@@ -99,7 +99,9 @@ def export(booster: "lightgbm.Booster") -> Trees:
         # Where training had no gap, LightGBM reads one as zero.
         seen = node["missing_type"] == "NaN"
         gaps_left = node["default_left"] if seen else node["threshold"] >= 0
-        rows.append((node["split_feature"], node["threshold"], len(nodes), GAPS_GO_LEFT * gaps_left))
+        rows.append(
+            (node["split_feature"], node["threshold"], len(nodes), GAPS_GO_LEFT * gaps_left)
+        )
         nodes += (node["left_child"], node["right_child"])
     feature, exact, child, flags = np.array(rows).T
     largest = np.finfo(np.float32).max

@@ -40,7 +40,9 @@ class KernelRidge(Learner):
         scores = {}
         for base in dict.fromkeys(replace(setting, rounds=0) for setting in settings):
             wanted = {s.rounds for s in settings if replace(s, rounds=0) == base}
-            for rounds, machine in zip(range(max(wanted) + 1), base._machines(design), strict=False):
+            for rounds, machine in zip(
+                range(max(wanted) + 1), base._machines(design), strict=False
+            ):
                 if rounds in wanted:
                     scores[replace(base, rounds=rounds)] = machine.scores(X)
         return [scores[setting] for setting in settings]

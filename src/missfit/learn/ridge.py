@@ -5,11 +5,11 @@ from typing import ClassVar
 
 import numpy as np
 from scipy.optimize import minimize
-from scipy.special import expit
 
 from missfit.arrays import Matrix, Vector
 from missfit.deadline import check_deadline
 from missfit.learn.learner import Design, Learner
+from missfit.learn.likelihood import log_loss, probabilities
 from missfit.learn.predictors import Linear, squared_lengths
 
 
@@ -43,16 +43,9 @@ class Ridge(Learner):
         def loss_and_gradient(scaled: Vector) -> tuple[float, Vector]:
             check_deadline()
             weights = scaled.reshape(step.shape) * step
-            scores = X @ weights[:-1] + weights[-1]
-            if targets.shape[1] == 1:
-                normaliser = np.maximum(scores, 0) + np.log1p(np.exp(-np.abs(scores)))
-                error = expit(scores) - targets
-            else:
-                top = scores.max(axis=1, keepdims=True)
-                normaliser = top + np.log(np.exp(scores - top).sum(axis=1, keepdims=True))
-                error = np.exp(scores - normaliser) - targets
-            gradient = penalty * weights
-            loss = normaliser.sum() - np.vdot(scores, targets) + np.vdot(gradient, weights) / 2
+            shares = probabilities(X @ weights[:-1] + weights[-1])
+            error, gradient = shares - targets, penalty * weights
+            loss = log_loss(shares, targets).sum() + np.vdot(gradient, weights) / 2
             gradient[:-1] += X.T @ error
             gradient[-1] += error.sum(axis=0)
             return loss, (gradient * step).ravel()
@@ -60,6 +53,8 @@ class Ridge(Learner):
         start = np.zeros_like(step)
         start[-1] = np.log(share / (1 - share) if len(share) == 1 else share) / step[-1]
         options = {"gtol": 1e-3, "ftol": 1e-10, "maxiter": 100}
-        found = minimize(loss_and_gradient, start.ravel(), jac=True, method="L-BFGS-B", options=options)
+        found = minimize(
+            loss_and_gradient, start.ravel(), jac=True, method="L-BFGS-B", options=options
+        )
         weights = found.x.reshape(step.shape) * step
         return weights[:-1], weights[-1]

@@ -1,0 +1,1 @@
+"""The search: the space of configurations, folds, the executor and the refit."""

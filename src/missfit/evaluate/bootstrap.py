@@ -1,0 +1,89 @@
+"""Bootstrap bias-corrected cross-validation and early dropping (Tsamardinos et al., 2018)."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from missfit.arrays import Integers, Mask, Matrix, Vector
+from missfit.evaluate.calibration import Calibrator
+from missfit.evaluate.metrics import Metric
+from missfit.evaluate.truth import Truth, left_out
+from missfit.learn.likelihood import every_class, log_loss
+from missfit.store import stored
+
+RESAMPLES = 1000
+DROPPING_CONFIDENCE = 0.99
+LEAST_ENTRIES_TO_DROP = 50
+LEAST_RARE_ENTRIES_TO_DROP = 10
+
+
+@stored("estimate")
+@dataclass(frozen=True)
+class Estimate:
+    """The score to expect on new rows, corrected for selection, with its 95 % interval."""
+
+    metric: str
+    value: float
+    low: float
+    high: float
+
+    @classmethod
+    def of(cls, metric: Metric, merits: Vector) -> Self:
+        """From the out-of-bag merit of what each resample chose in-bag."""
+        scores = metric.sign * merits[np.isfinite(merits)]
+        if len(scores) == 0:
+            return cls(metric.name, np.nan, *metric.limits)
+        low, high = np.quantile(scores, [0.025, 0.975]).tolist()
+        value = float(scores.mean())
+        return cls(metric.name, value, min(low, value), max(high, value))
+
+
+def comparable(scores: Matrix, truth: Truth, metric: Metric) -> Matrix:
+    """Scores as `metric` needs them: calibrated, unless only their order counts."""
+    if metric.name == "auc" and scores.shape[2] == 1:
+        return scores
+    return Calibrator(scores, truth).predictions()
+
+
+def ranking(scores: Matrix, truth: Truth, metric: Metric) -> tuple[Integers, Vector]:
+    """The models, best first, and their merits. The calibrated likelihood settles ties."""
+    merits = metric.merit(comparable(scores, truth, metric), truth, truth.once)[:, 0]
+    rounded = np.nan_to_num(merits, nan=-np.inf).round(12)
+    _, value, count = np.unique(rounded, return_inverse=True, return_counts=True)
+    tied, loss = count[value] > 1, np.zeros(len(merits))
+    if tied.any() and not truth.is_regression:
+        shares = Calibrator(scores[tied], truth).predictions()
+        loss[tied] = log_loss(shares, truth.targets).mean(axis=1)
+    return np.lexsort((loss, -rounded)), merits
+
+
+class Bootstrap:
+    """Every model's merit in and out of the bag, on resamples that all models share."""
+
+    def __init__(self, scores: Matrix, truth: Truth, metric: Metric, seed: int) -> None:
+        predictions, weights = comparable(scores, truth, metric), truth.resamples(RESAMPLES, seed)
+        self.in_bag = np.nan_to_num(metric.merit(predictions, truth, weights), nan=-np.inf)
+        self.out_of_bag = metric.merit(predictions, truth, left_out(weights))
+
+    def of_winner(self, among: Mask | slice = slice(None)) -> Vector:
+        """For each resample, the out-of-bag merit of its in-bag winner; the mean if several tie."""
+        in_bag = self.in_bag[among]
+        winners = in_bag == in_bag.max(axis=0)
+        return self.out_of_bag[among].mean(axis=0, where=winners)
+
+
+def hopeless(scores: Matrix, truth: Truth, metric: Metric, group: Integers, seed: int) -> Mask:
+    """The models that are worse than their own group's leader in nearly every resample."""
+    dropped = np.zeros(len(scores), bool)
+    enough = len(truth.fold) >= LEAST_ENTRIES_TO_DROP
+    if enough and not truth.is_regression:
+        enough = np.sort(every_class(truth.targets).sum(axis=0))[-2] >= LEAST_RARE_ENTRIES_TO_DROP
+    if enough:
+        weights = np.hstack([truth.once, truth.resamples(RESAMPLES, seed)])
+        merits = metric.merit(comparable(scores, truth, metric), truth, weights)
+        for label in np.unique(group):
+            members = np.flatnonzero(group == label)
+            leader = merits[members[merits[members, 0].argmax()], 1:]
+            dropped[members] = (merits[members, 1:] < leader).mean(axis=1) > DROPPING_CONFIDENCE
+    return dropped

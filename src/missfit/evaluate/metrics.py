@@ -1,0 +1,148 @@
+"""Metrics of predictions (models, entries, outputs) under weights (entries, resamples).
+
+Predictions are probabilities, or a regression's values. A resample in which a metric is undefined
+gives NaN.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from missfit.arrays import Integers, Matrix, Task, Vector
+from missfit.errors import MissfitError, unknown_choice
+from missfit.evaluate.auc import resampled_auc
+from missfit.evaluate.decisions import decide, tuned_class_weights
+from missfit.evaluate.truth import Truth
+from missfit.learn.likelihood import log_loss
+
+CLASSIFICATION: tuple[Task, ...] = ("binary", "multiclass")
+
+
+@dataclass(frozen=True)
+class Metric:
+    name: str
+    tasks: tuple[Task, ...]
+    formula: Callable[[Matrix, Truth, Matrix], Matrix]
+    higher_is_better: bool = True
+    of_classes: bool = False  # the formula takes predicted classes (models, entries)
+    margin: float = 0.01  # the least gain that matters; see `default_margin`
+    limits: tuple[float, float] = (0.0, 1.0)
+
+    @property
+    def sign(self) -> int:
+        return 1 if self.higher_is_better else -1
+
+    def merit(
+        self,
+        predictions: Matrix,
+        truth: Truth,
+        weights: Matrix,
+        class_weights: Vector | None = None,
+    ) -> Matrix:
+        """(models, resamples), signed so that more is better."""
+        if self.of_classes:
+            tuned = (
+                tuned_class_weights(shares, self.name) if class_weights is None else class_weights
+                for shares in predictions
+            )
+            predictions = np.array(list(map(decide, predictions, tuned)))
+        with np.errstate(divide="ignore", invalid="ignore"):
+            return self.sign * self.formula(predictions, truth, weights)
+
+    def score(
+        self, predictions: Matrix, truth: Truth, class_weights: Vector | None = None
+    ) -> float:
+        """The metric of one model's predictions (entries, outputs)."""
+        return self.sign * self.merit(predictions[None], truth, truth.once, class_weights).item()
+
+    def default_margin(self, truth: Truth) -> float:
+        """Errors in the target's units get a margin in proportion to its deviation."""
+        in_units = truth.is_regression and not self.higher_is_better
+        return self.margin * (float(truth.targets.std()) if in_units else 1.0)
+
+
+def _mean(values: Matrix, weights: Matrix) -> Matrix:
+    return values @ weights / weights.sum(axis=0, dtype=np.float64)
+
+
+def _squared_error(predictions: Matrix, truth: Truth, weights: Matrix) -> Matrix:
+    return _mean(np.square(predictions - truth.targets).sum(axis=2), weights)
+
+
+def _rmse(predictions: Matrix, truth: Truth, weights: Matrix) -> Matrix:
+    return np.sqrt(_squared_error(predictions, truth, weights))
+
+
+def _mae(predictions: Matrix, truth: Truth, weights: Matrix) -> Matrix:
+    return _mean(np.abs(predictions - truth.targets)[:, :, 0], weights)
+
+
+def _r2(predictions: Matrix, truth: Truth, weights: Matrix) -> Matrix:
+    centred = truth.codes - truth.codes.mean()
+    variance = _mean(centred**2, weights) - _mean(centred, weights) ** 2
+    defined = variance > 1e-12 * centred.var()
+    return 1 - _squared_error(predictions, truth, weights) / np.where(defined, variance, np.nan)
+
+
+def _log_loss(predictions: Matrix, truth: Truth, weights: Matrix) -> Matrix:
+    return _mean(log_loss(predictions, truth.targets), weights)
+
+
+def _accuracy(classes: Integers, truth: Truth, weights: Matrix) -> Matrix:
+    return _mean((classes == truth.codes).astype(np.float64), weights)
+
+
+def _class_mean(classes: Integers, truth: Truth, weights: Matrix, f1: bool) -> Matrix:
+    """Recall or F1, averaged over the classes that occur; a binary F1 is the positive class's."""
+    n_outputs = truth.targets.shape[1]
+    total, n_defined = np.zeros((2, len(classes), weights.shape[1]))
+    for code in [1] if f1 and n_outputs == 1 else range(max(2, n_outputs)):
+        members = truth.codes == code
+        hits = (classes[:, members] == code) @ weights[members]
+        size = weights[members].sum(axis=0, dtype=np.float64)
+        size = (size + (classes == code) @ weights) / 2 if f1 else size
+        total += hits / np.maximum(size, 0.5)
+        n_defined += size > 0
+    return total / n_defined
+
+
+def _balanced_accuracy(classes: Integers, truth: Truth, weights: Matrix) -> Matrix:
+    return _class_mean(classes, truth, weights, f1=False)
+
+
+def _f1(classes: Integers, truth: Truth, weights: Matrix) -> Matrix:
+    return _class_mean(classes, truth, weights, f1=True)
+
+
+_ERROR = (0.0, np.inf)
+METRICS = {
+    metric.name: metric
+    for metric in (
+        Metric("auc", CLASSIFICATION, resampled_auc),
+        Metric("accuracy", CLASSIFICATION, _accuracy, of_classes=True),
+        Metric("balanced_accuracy", CLASSIFICATION, _balanced_accuracy, of_classes=True),
+        Metric("f1", CLASSIFICATION, _f1, of_classes=True),
+        Metric("log_loss", CLASSIFICATION, _log_loss, False, limits=_ERROR),
+        Metric("brier", CLASSIFICATION, _squared_error, False, margin=0.005, limits=(0.0, 2.0)),
+        Metric("r2", ("regression",), _r2, limits=(-np.inf, 1.0)),
+        Metric("rmse", ("regression",), _rmse, False, limits=_ERROR),
+        Metric("mae", ("regression",), _mae, False, limits=_ERROR),
+    )
+}
+
+
+def metrics_of(task: Task) -> list[Metric]:
+    """The metrics that fit a task, its default first."""
+    return [metric for metric in METRICS.values() if task in metric.tasks]
+
+
+def metric_for(task: Task, name: str | None = None) -> Metric:
+    fitting = [metric.name for metric in metrics_of(task)]
+    if name is not None and name not in fitting:
+        if name not in METRICS:
+            raise unknown_choice("metric", name, fitting)
+        raise MissfitError(
+            f"The metric {name!r} doesn't fit a {task} target. Choose from: {', '.join(fitting)}."
+        )
+    return METRICS[name or fitting[0]]

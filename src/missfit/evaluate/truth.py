@@ -1,0 +1,59 @@
+"""What predictions are scored against."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from missfit.arrays import Integers, Matrix, Sample, Vector
+
+# Resamples times rows: bounds the memory of a bulk bootstrap.
+MOST_WEIGHTS = 10_000_000
+
+
+@dataclass(frozen=True)
+class Truth:
+    """One entry for each time that a row was validated, in the order of the folds.
+
+    Entries of one `unit` (a row's repeats, a record's copies, a subject) are resampled together.
+    """
+
+    targets: Matrix  # (entries, outputs), as `Sample.targets`
+    is_regression: bool
+    fold: Integers
+    unit: Integers
+
+    @classmethod
+    def of(cls, sample: Sample) -> Self:
+        """Every row once, in one fold: a test set."""
+        rows = np.arange(len(sample.y))
+        return cls(sample.targets(), sample.n_classes == 0, np.zeros_like(rows), rows)
+
+    @cached_property
+    def once(self) -> Matrix:
+        """The weights of the data as it is: a single resample that takes every entry once."""
+        return np.ones((len(self.fold), 1), np.float32)
+
+    @cached_property
+    def codes(self) -> Vector:
+        return self.targets.argmax(axis=1) if self.targets.shape[1] > 1 else self.targets[:, 0]
+
+    def head(self, count: int) -> Self:
+        first = slice(count)
+        return type(self)(
+            self.targets[first], self.is_regression, self.fold[first], self.unit[first]
+        )
+
+    def resamples(self, count: int, seed: int) -> Matrix:
+        """(entries, resamples): how often each bootstrap resample of the units holds an entry."""
+        count = min(count, max(100, MOST_WEIGHTS // len(self.unit)))
+        units, of_entry = np.unique(self.unit, return_inverse=True)
+        draws = np.random.default_rng(seed).integers(len(units), size=(len(units), count))
+        cells = (draws * count + np.arange(count)).ravel()
+        return np.bincount(cells, minlength=draws.size).reshape(draws.shape).astype("f4")[of_entry]
+
+
+def left_out(weights: Matrix) -> Matrix:
+    """The weights of what each resample didn't draw."""
+    return (weights == 0).astype(np.float32)

@@ -1,0 +1,42 @@
+"""Was a step worth it? Paired out-of-bag gains, with intervals that hold for all of them at once."""
+
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from missfit.arrays import Matrix
+
+Decision = Literal["worth it", "not worth it", "can't tell", "baseline"]
+
+# The chance that any interval lies wholly above its true gain; the same for wholly below.
+RISK = 0.05
+
+
+class Judgement(NamedTuple):
+    gain: float
+    low: float
+    high: float
+    decision: Decision
+
+
+def judge(gains: Matrix, margin: float) -> list[Judgement]:
+    """One judgement for each row of `gains` (comparisons, resamples).
+
+    The intervals reach as far as the most extreme standardised comparison does in all but `RISK`
+    of the resamples (Westfall and Young's max-t), which costs less than Bonferroni's bound when
+    comparisons share a baseline.
+    """
+    gains = gains[:, np.isfinite(gains).all(axis=0)]
+    if gains.shape[1] < 2:
+        return [Judgement(np.nan, -np.inf, np.inf, "can't tell")] * len(gains)
+    mean, deviation = gains.mean(axis=1), gains.std(axis=1)
+    standardised = (gains - mean[:, None]) / np.maximum(deviation, 1e-12)[:, None]
+    reach = deviation * np.quantile(np.abs(standardised).max(axis=0), 1 - 2 * RISK)
+    bounds = np.column_stack([mean, mean - reach, mean + reach]).tolist()
+    return [Judgement(gain, low, high, _decision(low, high, margin)) for gain, low, high in bounds]
+
+
+def _decision(low: float, high: float, margin: float) -> Decision:
+    if high < margin:
+        return "not worth it"
+    return "worth it" if low > 0 else "can't tell"

@@ -1,0 +1,161 @@
+"""Cross-validates a space of configurations as a tree: each shared prefix is fitted once a fold."""
+
+import math
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+import numpy as np
+from joblib import Parallel, delayed
+
+from missfit.arrays import Integers, Sample
+from missfit.errors import MissfitError
+from missfit.evaluate.bootstrap import hopeless
+from missfit.evaluate.metrics import Metric
+from missfit.search import tasks
+from missfit.search.folds import Fold, truth_of
+from missfit.search.space import Configuration, Imputation
+from missfit.search.training_set import ColumnChoice
+
+T = TypeVar("T")
+RUNNING, COMPLETE, DROPPED = "running", "complete", "dropped"
+
+
+@dataclass(frozen=True)
+class Protocol:
+    """How configurations are validated. Results depend on neither `n_jobs` nor `progress`."""
+
+    folds: list[Fold]
+    units: Integers
+    metric: Metric
+    seed: int
+    choose_columns: ColumnChoice | None = None
+    # With early dropping, a configuration competes with those for which this gives the same.
+    dropping_group: Callable[[Configuration], Hashable] | None = None
+    deadline: float = math.inf
+    n_jobs: int | None = 1
+    progress: Callable[[float], None] | None = None
+
+
+class Search:
+    """Runs on construction. `scores[c]` holds configuration c's out-of-fold scores.
+
+    Imputers run in the order given. Under a deadline so do kinds of learner, each through all
+    folds, so that something is finished whenever time runs out; the very first always finishes.
+    """
+
+    def __init__(self, sample: Sample, space: Sequence[Configuration], protocol: Protocol) -> None:
+        self.sample, self.space, self.protocol = sample, list(dict.fromkeys(space)), protocol
+        self.truth = truth_of(sample, protocol.folds, protocol.units)
+        precision = np.float32 if sample.n_classes else np.float64
+        self.scores = np.zeros((len(self.space), *self.truth.targets.shape), precision)
+        self.status = np.full(len(self.space), RUNNING, object)
+        self.folds_done = np.zeros(len(self.space), int)
+        self.learner_seconds = np.zeros(len(self.space))
+        self.seconds = dict.fromkeys(("imputation", "selection", "learning"), 0.0)
+        self._index = {configuration: i for i, configuration in enumerate(self.space)}
+        self._edges = np.cumsum([0, *(len(fold.valid) for fold in protocol.folds)])
+        # Threads cost nothing to start, and the kernels, LightGBM, libsvm and BLAS release the GIL.
+        with Parallel(protocol.n_jobs, prefer="threads", return_as="generator") as self._pool:
+            self._folds = list(
+                self._pool(
+                    delayed(tasks.FoldData)(
+                        sample, fold, protocol.choose_columns, protocol.seed + n
+                    )
+                    for n, fold in enumerate(protocol.folds)
+                )
+            )
+            for members in _grouped(self.space, lambda each: each.imputation.name):
+                self._run_imputer(members)
+        del self._folds, self._pool
+        self.status[self.status == RUNNING] = COMPLETE
+        self.complete = np.flatnonzero(self.status == COMPLETE)
+        if len(self.complete) == 0:
+            raise MissfitError(f"No configuration could be fitted. The first {self.status[0]}")
+
+    def _deadline(self) -> float:
+        finished = (self.folds_done == len(self._folds)).any()
+        return self.protocol.deadline if finished else math.inf
+
+    def _run_imputer(self, members: list[Configuration]) -> None:
+        fills = self._impute(list(dict.fromkeys(each.imputation for each in members)))
+        for (setting, _), values in fills.items():
+            if isinstance(values, str):
+                failed = [self._index[each] for each in members if each.imputation is setting]
+                self.status[failed] = values
+        numbers = list(range(len(self._folds)))
+        waves = [[number] for number in numbers] if self.protocol.dropping_group else [numbers]
+        hurried = self.protocol.deadline < math.inf
+        for batch in _grouped(members, lambda each: hurried and each.learner.name):
+            for wave in waves:
+                self._validate(self._running(batch), wave, fills)
+                if wave is not waves[-1]:
+                    self._drop(self._running(batch), self._edges[wave[-1] + 1])
+
+    def _running(self, members: list[Configuration]) -> list[Configuration]:
+        return [each for each in members if self.status[self._index[each]] == RUNNING]
+
+    def _impute(self, settings: list[Imputation]) -> dict[tuple[Imputation, int], Any]:
+        if settings[0].estimator is None:
+            return {}
+        folds = dict(enumerate(self._folds))
+        shares = [folds] if settings[0].estimator.stacked else [{n: folds[n]} for n in folds]
+        fills = {}
+        deadline = self._deadline()
+        for outcome in self._pool(delayed(tasks.impute)(settings, s, deadline) for s in shares):
+            fills |= outcome.values
+            self.seconds["imputation"] += outcome.seconds["imputation"]
+        return fills
+
+    def _validate(self, members: list[Configuration], wave: list[int], fills: dict) -> None:
+        branches = _grouped(members, lambda each: (each.imputation, each.indicators))
+        work = [(number, branch) for branch in branches for number in wave]
+        known: dict[int, dict] = {number: {} for number in wave}
+        deadline = self._deadline()
+        outcomes = self._pool(
+            delayed(tasks.validate)(
+                branch, self._folds[n], fills.get((branch[0].imputation, n)), known[n], deadline
+            )
+            for n, branch in work
+        )
+        for outcome, (number, _) in zip(outcomes, work, strict=True):
+            self._record(outcome, number)
+
+    def _record(self, outcome: tasks.Outcome, number: int) -> None:
+        for configuration, scores in outcome.values.items():
+            index = self._index[configuration]
+            if isinstance(scores, str):
+                self.status[index] = scores
+            else:
+                self.scores[index, self._edges[number] : self._edges[number + 1]] = scores
+                self.folds_done[index] += 1
+        self.seconds["selection"] += outcome.seconds.pop("selection")
+        for family, seconds in outcome.seconds.items():
+            self.seconds["learning"] += seconds
+            self.learner_seconds[[self._index[each] for each in family]] += seconds / len(family)
+        if self.protocol.progress:
+            done = np.where(self.status == RUNNING, self.folds_done / len(self._folds), 1)
+            self.protocol.progress(float(done.mean()))
+
+    def _drop(self, members: list[Configuration], n_entries: int) -> None:
+        protocol = self.protocol
+        if protocol.dropping_group and len(members) > 1:
+            keys = [protocol.dropping_group(each) for each in members]
+            labels = {key: label for label, key in enumerate(dict.fromkeys(keys))}
+            indices = np.array([self._index[each] for each in members])
+            dropped = hopeless(
+                self.scores[indices, :n_entries],
+                self.truth.head(n_entries),
+                protocol.metric,
+                np.array([labels[key] for key in keys]),
+                protocol.seed,
+            )
+            self.status[indices[dropped]] = DROPPED
+
+
+def _grouped(items: Iterable[T], key: Callable[[T], Hashable]) -> list[list[T]]:
+    groups = defaultdict(list)
+    for item in items:
+        groups[key(item)].append(item)
+    return list(groups.values())

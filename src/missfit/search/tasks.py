@@ -1,0 +1,135 @@
+"""The units of work that the executor hands to workers. Each learns from training rows alone."""
+
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from hashlib import sha1
+from itertools import groupby
+from typing import Any
+
+import numpy as np
+
+from missfit.arrays import Matrix, Sample, Vector
+from missfit.deadline import OutOfTime, check_deadline, until
+from missfit.impute.base import FitJob
+from missfit.learn.features import Encoding
+from missfit.learn.learner import Design, Learner
+from missfit.search.folds import Fold
+from missfit.search.pipeline import with_indicators
+from missfit.search.space import Configuration, Imputation
+from missfit.search.training_set import ColumnChoice, TrainingSet
+
+OUT_OF_TIME = "out of time"
+
+
+class FoldData:
+    """One fold's standardised rows: `X` holds those that train, then those that validate."""
+
+    def __init__(self, sample: Sample, fold: Fold, choose: ColumnChoice | None, seed: int) -> None:
+        self.training = TrainingSet(sample.rows(fold.train), choose)
+        self.valid = self.training.scaler.apply(sample.X[np.ix_(fold.valid, self.training.columns)])
+        self.seed = seed
+
+    @property
+    def X(self) -> Matrix:
+        return np.vstack([self.training.sample.X, self.valid])
+
+
+@dataclass
+class Outcome:
+    """What a task made, by key. A failure stands as its cause, a string, in place of the value."""
+
+    values: dict[Any, Any] = field(default_factory=dict)
+    seconds: dict[Any, float] = field(default_factory=dict)
+
+    @contextmanager
+    def attempt(self, keys: Sequence[Any], step: Any) -> Iterator[None]:
+        """Time a block that fills in `keys`, and record the cause for each if it raises."""
+        started = time.thread_time()
+        try:
+            yield
+        except OutOfTime:
+            self.values |= dict.fromkeys(keys, OUT_OF_TIME)
+        except Exception as error:  # a search goes on whatever one configuration does
+            self.values |= dict.fromkeys(keys, f"failed: {type(error).__name__}: {error}")
+        self.seconds[step] = self.seconds.get(step, 0.0) + time.thread_time() - started
+
+
+def impute(settings: Sequence[Imputation], folds: dict[int, FoldData], deadline: float) -> Outcome:
+    """The values for each fold's gaps, by (setting, fold number). They are all that is kept."""
+    outcome = Outcome()
+    keys = [(setting, number) for setting in settings for number in folds]
+    with until(deadline), outcome.attempt(keys, "imputation"):
+        check_deadline()
+        samples = {number: fold.training.sample for number, fold in folds.items()}
+        jobs = [FitJob(s.estimator, samples[n].X, samples[n].levels) for s, n in keys]
+        fills: dict[int, Vector] = {}
+        for key, filler in zip(keys, jobs[0].imputer.fit_fillers(jobs), strict=True):
+            check_deadline()
+            if id(filler) not in fills:
+                X = folds[key[1]].X
+                fills[id(filler)] = filler.fill(X)[np.isnan(X)]
+                if not np.isfinite(fills[id(filler)]).all():
+                    raise ValueError("the imputer left gaps or infinities")
+            outcome.values[key] = fills[id(filler)]
+    cause = outcome.values[keys[0]]
+    if isinstance(cause, str) and cause != OUT_OF_TIME and len(settings) > 1:
+        # One bad setting must not take its siblings with it.
+        for setting in settings:
+            outcome.values |= impute([setting], folds, deadline).values
+    return outcome
+
+
+def validate(
+    branch: Sequence[Configuration],
+    fold: FoldData,
+    fills: Vector | None,
+    known: dict[tuple[bytes, Learner], Matrix],
+    deadline: float,
+) -> Outcome:
+    """Validation scores, by configuration, for those that share an imputation and indicators.
+
+    `known` holds this fold's results by the data that the learner saw. Other settings of the
+    imputer often lead to the same data, above all once a selector has narrowed it.
+    """
+    outcome, training = Outcome(), fold.training
+    original = fold.X
+    filled = original.copy()
+    if fills is not None:
+        filled[np.isnan(original)] = fills
+    train, valid = np.split(with_indicators(filled, original), [len(training.sample.y)])
+    for selector, run in groupby(branch, lambda configuration: configuration.selector):
+        members = list(run)
+        with until(deadline), outcome.attempt(members, "selection"):
+            check_deadline()
+            selected, sample = training.select(train, branch[0].indicators, selector)
+        if members[0] in outcome.values:
+            continue
+        rows = valid[:, selected]
+        digest = sha1(usedforsecurity=False)
+        for array in (sample.levels, sample.X, rows):
+            digest.update(array.tobytes())
+        data = digest.digest()
+        designs: dict[Encoding, tuple[Design, Matrix]] = {}
+        for (kind, encoding), run in groupby(members, _family):
+            family = list(run)
+            with until(deadline), outcome.attempt(family, tuple(family)):
+                check_deadline()
+                if new := [c.learner for c in family if (data, c.learner) not in known]:
+                    if encoding not in designs:
+                        design = Design(sample, encoding, fold.seed)
+                        designs[encoding] = design, design.features.apply(rows)
+                    found = kind.validate(new, *designs[encoding])
+                    known.update(zip(((data, learner) for learner in new), found, strict=True))
+                for each in family:
+                    scores = (
+                        known[data, each.learner] * training.target_scale + training.target_mean
+                    )
+                    finite = np.isfinite(scores).all()
+                    outcome.values[each] = scores if finite else "failed: its scores are not finite"
+    return outcome
+
+
+def _family(configuration: Configuration) -> tuple[type[Learner], Encoding]:
+    return type(configuration.learner), configuration.learner.encoding
