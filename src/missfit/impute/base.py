@@ -8,13 +8,15 @@ import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils import Tags
-from sklearn.utils.validation import check_array, check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted, validate_data
 
 from missfit.arrays import Integers, Matrix
+from missfit.errors import MissfitError
 from missfit.impute.filler import Filler
 from missfit.impute.parameters import check_parameters
 from missfit.learn.encoding import Scaler
 from missfit.tables import Schema, as_frame
+from missfit.tables.frames import listing
 
 
 @dataclass(frozen=True)
@@ -53,40 +55,64 @@ class BaseImputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Learn to fill gaps from the rows of `X`, a DataFrame or 2-D array. `y` is ignored."""
-        table = self._table(X, reset=True)
+        table = as_frame(X)
         self.schema_ = Schema.infer(table)
+        self._labels = table.columns
+        # scikit-learn records names only if all are strings, and refuses a mixture.
+        named = all(isinstance(label, str) for label in self._labels)
+        validate_data(self, table if named else table.iloc[:1].to_numpy(), skip_check_array=True)
         matrix, levels = self.schema_.encode(table), self.schema_.levels
         self.scaler_ = Scaler.fit(matrix, levels)
         (self.filler_,) = self.fit_fillers([FitJob(self, self.scaler_.apply(matrix), levels)])
         self.indicator_columns_ = np.flatnonzero(np.isnan(matrix).any(axis=0) & self.add_indicator)
+        if hasattr(self, "max_iter"):  # a table with nothing to learn from takes no sweep
+            self.n_iter_ = getattr(self.filler_, "sweeps", 0)
         return self
 
     def transform(self, X: Any) -> Any:
-        """Return `X` with its gaps filled: a DataFrame for a DataFrame, else an array."""
+        """Return `X` with its gaps filled: a DataFrame for a DataFrame, else an array.
+
+        Named columns may come in any order, and leave in that of `fit`.
+        """
         check_is_fitted(self, "filler_")
-        table = self._table(X, reset=False)
+        table = self._as_at_fit(as_frame(X))
         matrix = self.schema_.encode(table)
         filled = self.scaler_.invert(self.filler_.fill(self.scaler_.apply(matrix)))
         result = self.schema_.fill_gaps(table, filled)
         if len(self.indicator_columns_):
             gaps = np.isnan(matrix[:, self.indicator_columns_]).astype(np.float64)
-            names = self._indicator_names([column.name for column in self.schema_.columns])
-            result = pd.concat([result, pd.DataFrame(gaps, result.index, names)], axis=1)
-        return result if hasattr(X, "columns") else result.to_numpy()
+            indicators = pd.DataFrame(gaps, result.index, self._indicator_names(self._labels))
+            result = pd.concat([result, indicators], axis=1)
+        if type(X).__module__.startswith("polars"):
+            return type(X)(result)
+        return result if hasattr(X, "columns") else result.infer_objects().to_numpy(copy=True)
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         """The input's column names, then those of the indicators."""
         names = list(super().get_feature_names_out(input_features))
         return np.array(names + self._indicator_names(names), dtype=object)
 
-    def _indicator_names(self, names: Sequence[str]) -> list[str]:
-        return [f"missingindicator_{names[column]}" for column in self.indicator_columns_]
+    def _indicator_names(self, labels: Sequence[Any]) -> list[str]:
+        columns = (self.schema_.columns[column] for column in self.indicator_columns_)
+        return [f"missingindicator_{labels[column.position]}" for column in columns]
 
-    def _table(self, X: Any, *, reset: bool) -> pd.DataFrame:
-        if not hasattr(X, "columns"):
-            X = check_array(X, dtype=None, ensure_all_finite=False, estimator=self)
-        validate_data(self, X, reset=reset, skip_check_array=True)
-        return as_frame(X)
+    def _as_at_fit(self, table: pd.DataFrame) -> pd.DataFrame:
+        """Put the columns in the order that the next step of a pipeline expects."""
+        given, expected = table.columns, self._labels
+        if set(given) == set(expected):
+            return table.reindex(columns=expected)
+        if not any(labels.equals(pd.RangeIndex(len(labels))) for labels in (given, expected)):
+            raise MissfitError(
+                "The columns differ from those at fit. "
+                f"Missing: {listing(expected.difference(given, sort=False)) or 'none'}. "
+                f"New: {listing(given.difference(expected, sort=False)) or 'none'}."
+            )
+        if len(given) != len(expected):
+            raise MissfitError(
+                f"X has {len(given)} features, but {type(self).__name__} is expecting "
+                f"{len(expected)} features as input."
+            )
+        return table
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

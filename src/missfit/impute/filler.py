@@ -6,6 +6,7 @@ from typing import ClassVar, Protocol
 import numpy as np
 
 from missfit.arrays import Matrix
+from missfit.deadline import check_deadline
 
 BLOCK_CELLS = 1 << 20
 
@@ -21,11 +22,12 @@ class Filler(Protocol):
 
 
 def fill_in_blocks(X: Matrix, estimate: Callable[[Matrix], Matrix], cells_a_row: int) -> Matrix:
-    """Fill gaps from `estimate(rows)`, which sees only rows with a gap, a bounded number at once."""
+    """Fill gaps from `estimate(rows)`, which sees only rows with a gap, a block at a time."""
     filled = X.copy()
     incomplete = np.flatnonzero(np.isnan(X).any(axis=1))
     size = max(1, BLOCK_CELLS // max(cells_a_row, X.shape[1], 1))
     for start in range(0, len(incomplete), size):
+        check_deadline()
         rows = incomplete[start : start + size]
         block = X[rows]
         filled[rows] = np.where(np.isnan(block), estimate(block), block)

@@ -1,6 +1,7 @@
 """The values that imputers' parameters accept. A name means the same in every imputer."""
 
 import math
+import re
 from collections.abc import Callable
 from numbers import Integral, Real
 from typing import Any, NamedTuple
@@ -19,27 +20,41 @@ def _number(wording: str, within: Callable[[Any], bool]) -> Rule:
     return Rule(f"a number {wording}", lambda value: isinstance(value, Real) and within(value))
 
 
+def _optional(rule: Rule) -> Rule:
+    return Rule(f"None or {rule.wording}", lambda value: value is None or rule.accepts(value))
+
+
 COUNT = Rule("a whole number from 1 up", lambda value: isinstance(value, Integral) and value >= 1)
-OPTIONAL_COUNT = Rule(f"None or {COUNT.wording}", lambda n: n is None or COUNT.accepts(n))
 POSITIVE = _number("above 0", lambda value: 0 < value < math.inf)
+SHARE = _number("above 0 and at most 1", lambda value: 0 < value <= 1)
 
 RULES = {
     "add_indicator": Rule("True or False", lambda value: value in (True, False)),
     "alpha": POSITIVE,
     "batch_size": COUNT,
+    "device": Rule(
+        "'auto', 'cpu', 'cuda' or 'cuda:N'",
+        lambda name: bool(re.fullmatch(r"auto|cpu|cuda(:\d+)?", str(name))),
+    ),
     "dropout": _number("from 0 to below 1", lambda value: 0 <= value < 1),
     "epochs": COUNT,
     "hint_rate": _number("from 0 to 1", lambda value: 0 <= value <= 1),
-    "learning_rate": POSITIVE,
-    "max_depth": OPTIONAL_COUNT,
+    "learning_rate": _optional(POSITIVE),
+    "max_depth": _optional(COUNT),
+    "max_features": Rule(
+        f"'sqrt' or {SHARE.wording}", lambda value: value == "sqrt" or SHARE.accepts(value)
+    ),
     "max_iter": COUNT,
-    "max_leaf_nodes": OPTIONAL_COUNT,
+    "max_leaf_nodes": _optional(COUNT),
+    "max_samples": _optional(COUNT),
+    "max_steps": _optional(COUNT),
     "n_estimators": COUNT,
+    "n_nearest_features": _optional(COUNT),
     "n_neighbors": COUNT,
     "objective": Rule("'masked' or 'published'", lambda name: name in ("masked", "published")),
     "steps": COUNT,
     "theta": COUNT,
-    "variance_explained": _number("above 0 and at most 1", lambda value: 0 < value <= 1),
+    "variance_explained": SHARE,
 }
 
 

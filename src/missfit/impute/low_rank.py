@@ -1,0 +1,103 @@
+"""What SoftImpute and PPCA share: refilling the gaps from shrunken principal components."""
+
+from collections.abc import Sequence
+from itertools import groupby
+
+import numpy as np
+
+from missfit.arrays import Matrix, Vector
+from missfit.deadline import check_deadline
+from missfit.impute.base import BaseImputer, FitJob
+from missfit.impute.embedding import Embedding
+from missfit.impute.factor_filler import FactorFiller
+from missfit.impute.filler import Filler
+
+TOLERANCE = 1e-5  # on one round's squared change, relative to the table's sum of squares
+MOMENTUM = 0.5
+MOST_KEPT = 0.999  # of a component; at 1, a row with many gaps would have no single best fill
+
+
+class Spectrum:
+    """The principal components of centred rows, largest first, from the smaller Gram matrix."""
+
+    def __init__(self, centred: Matrix) -> None:
+        self._rows = centred if len(centred) < centred.shape[1] else None
+        gram = centred.T @ centred if self._rows is None else centred @ centred.T
+        squares, vectors = np.linalg.eigh(gram)
+        self.variances: Vector = np.maximum(squares[::-1] / len(centred), 1e-12)
+        self._vectors = vectors[:, ::-1]
+
+    def axes(self, rank: int) -> Matrix:
+        """The first `rank` directions, as the columns of a (width, rank) matrix."""
+        if self._rows is None:
+            return self._vectors[:, :rank]
+        lengths = np.sqrt(self.variances[:rank] * len(self._rows))
+        return self._rows.T @ self._vectors[:, :rank] / lengths
+
+    def rank(self, variance_explained: float) -> int:
+        """The fewest components that explain that share; one is always left over, as noise."""
+        explained = np.cumsum(self.variances)
+        return min(
+            int(np.sum(explained < variance_explained * explained[-1])) + 1, len(explained) - 1
+        )
+
+
+class LowRankImputer(BaseImputer):
+    """Subclasses say how much of each component to keep."""
+
+    def __init__(
+        self, *, variance_explained: float = 0.9, max_iter: int = 100, add_indicator: bool = False
+    ) -> None:
+        self.variance_explained = variance_explained
+        self.max_iter = max_iter
+        self.add_indicator = add_indicator
+
+    def _kept_shares(self, variances: Vector, first: Vector, rank: int, observed: float) -> Vector:
+        """The share to keep of each of at most `rank` leading components.
+
+        `variances` are those of the components now and `first` those with means in the gaps;
+        `observed` is the mean number of observed features in a row.
+        """
+        raise NotImplementedError
+
+    @classmethod
+    def fit_fillers(cls, jobs: Sequence[FitJob]) -> list[Filler]:
+        by_table = groupby(jobs, lambda job: (id(job.X), id(job.levels)))
+        return [filler for _, group in by_table for filler in cls._fit_settings(list(group))]
+
+    @staticmethod
+    def _fit_settings(jobs: list[FitJob]) -> list[Filler]:
+        """Settings on one table share its first decomposition, and those of equal rank a fit."""
+        embedding = Embedding.fit(jobs[0].X, jobs[0].levels)
+        if embedding.width == 0:
+            return [embedding.fallback] * len(jobs)
+        features = embedding.encode(jobs[0].X)
+        first = Spectrum(np.nan_to_num(features))
+        keys = [(first.rank(job.imputer.variance_explained), job.imputer.max_iter) for job in jobs]
+        fillers = {
+            key: FactorFiller(embedding, *job.imputer._factorise(features, first, key[0]))
+            for key, job in dict(zip(keys, jobs, strict=True)).items()
+        }
+        return [fillers[key] for key in keys]
+
+    def _factorise(
+        self, features: Matrix, first: Spectrum, rank: int
+    ) -> tuple[Vector, Matrix, int]:
+        gaps = np.flatnonzero(np.isnan(features))
+        observed = (features.size - len(gaps)) / len(features)
+        filled = np.ascontiguousarray(np.nan_to_num(features))
+        small_change = TOLERANCE * np.vdot(filled, filled)
+        fills = np.zeros(len(gaps))
+        for iteration in range(self.max_iter):
+            check_deadline()
+            mean = filled.mean(axis=0)
+            centred = filled - mean
+            spectrum = Spectrum(centred) if iteration else first
+            shares = self._kept_shares(spectrum.variances, first.variances, rank, observed)
+            factors = spectrum.axes(len(shares)) * np.sqrt(np.clip(shares, 0, MOST_KEPT))
+            previous, fills = fills, (centred @ factors @ factors.T + mean).take(gaps)
+            change = fills - previous
+            if np.vdot(change, change) <= small_change:
+                break
+            filled.put(gaps, fills + MOMENTUM * change)
+        return mean, factors, iteration + 1

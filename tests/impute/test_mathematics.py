@@ -1,0 +1,170 @@
+"""Each method against an independent reference."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import sklearn.impute
+from hypothesis import given
+from hypothesis import strategies as st
+from sklearn.decomposition import PCA
+from sklearn.experimental import enable_iterative_imputer  # noqa: F401
+from sklearn.metrics import accuracy_score, r2_score
+
+from missfit.impute import (
+    FitJob,
+    IterativeImputer,
+    KNNImputer,
+    PPCAImputer,
+    SoftImputer,
+    filler,
+    low_rank,
+)
+from missfit.impute.embedding import Embedding
+from missfit.impute.quality import imputation_quality
+
+
+def fit(imputer, X, levels):
+    return imputer.fit_fillers([FitJob(imputer, X, levels)])[0]
+
+
+@pytest.fixture
+def converged(monkeypatch):
+    monkeypatch.setattr(low_rank, "TOLERANCE", 1e-20)
+
+
+@given(seed=st.integers(0, 1000), n_rows=st.integers(1, 30), drop_modes=st.booleans())
+def test_embeddings_decode_what_they_encode(seed, n_rows, drop_modes):
+    random = np.random.default_rng(seed)
+    levels = random.choice([0, 1, 2, 3, 9], size=5)
+    X = np.where(levels, random.integers(99, size=(n_rows, 5)) % np.maximum(levels, 1), 0.0)
+    X += (levels == 0) * random.normal(size=X.shape)
+    for embedding in (
+        Embedding.fit(X, levels, drop_modes=drop_modes),
+        Embedding.fit_ordinal(X, levels),
+    ):
+        np.testing.assert_allclose(embedding.decode(embedding.encode(X)), X, atol=1e-12)
+
+
+def test_embedding_keeps_the_32_commonest_levels():
+    X = np.r_[np.arange(400.0), np.arange(100, 132)][:, None]
+    assert Embedding.fit(X, np.array([400])).one_hot.level.tolist() == list(range(100, 132))
+
+
+def test_ppca_fills_the_conditional_mean_of_scikit_learns_model(mixed):
+    X, levels, truth = mixed()
+    fitted = fit(PPCAImputer(), truth, levels)
+    pca = PCA(0.9).fit(fitted.embedding.encode(truth))
+    covariance, rows = pca.get_covariance(), fitted.embedding.encode(X)
+    for row, estimate in zip(rows, fitted.estimate(rows), strict=True):
+        gaps = np.isnan(row)
+        weights = np.linalg.solve(covariance[~gaps][:, ~gaps], row[~gaps])
+        np.testing.assert_allclose(estimate[gaps], covariance[gaps][:, ~gaps] @ weights, atol=1e-8)
+
+
+def test_ppca_reaches_the_fixed_point_of_plain_variational_em(mixed, converged):
+    X, levels, _ = mixed()
+    fitted = fit(PPCAImputer(variance_explained=0.6, max_iter=500), X, levels)
+    rows = fitted.embedding.encode(X)
+    gaps, filled, rank = np.isnan(rows), np.nan_to_num(rows), fitted.factors.shape[1]
+    W, noise = np.random.default_rng(0).normal(size=(rows.shape[1], rank)), 1.0
+    for _ in range(1500):
+        mean = filled.mean(axis=0)
+        inverse = np.linalg.inv(W.T @ W + noise * np.eye(rank))
+        scores, spread = (filled - mean) @ W @ inverse, len(rows) * noise * inverse
+        filled[gaps] = (scores @ W.T + mean)[gaps]
+        W = (filled - mean).T @ scores @ np.linalg.inv(scores.T @ scores + spread)
+        error = np.square(filled - mean - scores @ W.T).sum() + np.trace(W @ spread @ W.T)
+        noise = (error + gaps.sum() * noise) / rows.size
+    np.testing.assert_allclose(fitted.estimate(rows), filled, atol=1e-6)
+
+
+@pytest.mark.parametrize(("n_rows", "n_numbers"), [(100, 5), (12, 20)])
+def test_soft_impute_equals_the_textbook_iteration(n_rows, n_numbers, mixed, converged):
+    X, levels, _ = mixed(n_rows, n_numbers)
+    fitted = fit(SoftImputer(variance_explained=0.8, max_iter=500), X, levels)
+    rows = fitted.embedding.encode(X)
+    gaps, filled = np.isnan(rows), np.nan_to_num(rows)
+    rank = PCA(0.8).fit(filled).n_components_
+    threshold = np.linalg.svd(filled, compute_uv=False)[rank]
+    for _ in range(500):
+        mean = filled.mean(axis=0)
+        U, s, Vt = np.linalg.svd(filled - mean, full_matrices=False)
+        filled[gaps] = (U[:, :rank] * np.maximum(s[:rank] - threshold, 0) @ Vt[:rank] + mean)[gaps]
+    np.testing.assert_allclose(fitted.estimate(rows), filled, atol=1e-6)
+
+
+@pytest.mark.parametrize("cls", [SoftImputer, PPCAImputer])
+def test_settings_fitted_together_equal_those_fitted_alone(cls, mixed):
+    tables = [mixed(60, seed=seed)[:2] for seed in (0, 1)]
+    jobs = [FitJob(cls(variance_explained=v), *t) for t in tables for v in (0.5, 0.501, 0.9)]
+    for job, together in zip(jobs, cls.fit_fillers(jobs), strict=True):
+        alone = fit(job.imputer, job.X, job.levels)
+        np.testing.assert_array_equal(together.fill(job.X), alone.fill(job.X))
+
+
+def test_filling_in_blocks_changes_nothing(mixed, monkeypatch):
+    X, levels, _ = mixed()
+    fitted = fit(PPCAImputer(), X, levels)
+    whole = fitted.fill(X)
+    monkeypatch.setattr(filler, "BLOCK_CELLS", 100)
+    np.testing.assert_allclose(fitted.fill(X), whole, atol=1e-9)
+
+
+@pytest.mark.parametrize("n_neighbors", [1, 5, 500])
+def test_knn_equals_scikit_learns(n_neighbors, mixed):
+    X, levels, _ = mixed(n_numbers=12)
+    X[-1] = np.nan
+    fitted = fit(KNNImputer(n_neighbors=n_neighbors), X[:150], levels)
+    rows = fitted.embedding.encode(X)
+    reference = sklearn.impute.KNNImputer(n_neighbors=n_neighbors).fit(rows[:150])
+    np.testing.assert_allclose(
+        fitted.estimate(rows[150:]), reference.transform(rows[150:]), atol=1e-9
+    )
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+@pytest.mark.parametrize("n_nearest_features", [None, 3])
+def test_iterative_equals_scikit_learns(n_nearest_features, mixed):
+    X, levels, _ = mixed()
+    settings = {"max_iter": 3, "n_nearest_features": n_nearest_features}
+    fitted = fit(IterativeImputer(**settings), X[:150], levels)
+    rows, (low, high) = fitted.embedding.encode(X), fitted.embedding.bounds
+    seed = np.random.default_rng(0).integers(1 << 32)
+    reference = sklearn.impute.IterativeImputer(
+        min_value=low, max_value=high, random_state=seed, **settings
+    ).fit(rows[:150])
+    np.testing.assert_allclose(
+        fitted.estimate(rows[150:]), reference.transform(rows[150:]), atol=1e-9
+    )
+
+
+def test_arrays_that_dont_fit_together_are_refused(mixed):
+    X, levels, _ = mixed(30)
+    neighbours, chain = (fit(i, X, levels) for i in (KNNImputer(), IterativeImputer(max_iter=1)))
+    for damaged in (
+        replace(neighbours, donors=neighbours.donors[:-1]),
+        replace(neighbours, n_neighbors=0),
+        replace(chain, targets=chain.targets + 99),
+    ):
+        with pytest.raises(ValueError, match="don't fit"):
+            damaged.check()
+
+
+def test_quality_equals_scikit_learns_scores_clamped(mixed):
+    X, levels, truth = mixed()
+    mask, filled = np.isnan(X), mixed(seed=1)[2]
+    filled[:, 1:5] = truth[:, 1:5] + 0.3 * filled[:, 1:5]
+    pairs = [(truth[rows, j], filled[rows, j]) for j, rows in enumerate(mask.T)]
+    r2 = [r2_score(*pair) for pair in pairs[:5]]
+    assert r2[0] < 0
+    assert imputation_quality(truth, filled, mask, levels) == pytest.approx(
+        {"r2": sum(r2[1:]) / 5, "accuracy": np.mean([accuracy_score(*p) for p in pairs[5:]])}
+    )
+
+
+def test_quality_is_nan_without_a_column_to_score():
+    truth = np.arange(6.0).reshape(3, 2)
+    quality = imputation_quality(truth, truth, truth % 2 == 0, np.array([0, 6]))
+    assert quality["r2"] == 1
+    assert np.isnan(quality["accuracy"])
