@@ -149,7 +149,7 @@ def _batches(path: Path, dialect: Dialect, schema: pa.Schema) -> Iterator[pa.Rec
 
 def _arrow_batches(path: Path, dialect: Dialect, schema: pa.Schema) -> Iterator[pa.RecordBatch]:
     options = arrow_csv.ReadOptions(use_threads=False, column_names=schema.names)
-    parse = arrow_csv.ParseOptions(dialect.separator)
+    parse = arrow_csv.ParseOptions(delimiter=dialect.separator)
     convert = arrow_csv.ConvertOptions(column_types=schema)
     # Arrow's streaming reader reads far ahead on a thread of its own, so we cut the blocks.
     size = min(max(BLOCK_BYTES, 2000 * dialect.line_bytes), 16 * BLOCK_BYTES)
