@@ -5,7 +5,7 @@ from concurrent.futures import Executor
 from contextlib import contextmanager
 
 from missfit.errors import MissfitError
-from missfit.study.fingerprints import engine_digest
+from missfit.study.fingerprints import code_digest
 from missfit.study.jobs import Job
 
 
@@ -21,10 +21,14 @@ def cluster_executor(scheduler: str, jobs: Sequence[Job]) -> Iterator[Executor]:
         raise MissfitError(f"Could not reach a Dask scheduler at {scheduler}: {error}") from error
     with client:
         # A result is filed under this machine's code and libraries, so it must come from the same.
-        digests = client.run(engine_digest, on_error="return")
-        if others := [worker for worker, digest in digests.items() if digest != engine_digest()]:
+        estimators = list(
+            {repr(job.cell.imputer): job.cell.imputer.estimator for job in jobs}.values()
+        )
+        ours = code_digest(estimators)
+        theirs = client.run(code_digest, estimators, on_error="return")
+        if others := [worker for worker, digest in theirs.items() if digest != ours]:
             raise MissfitError(
-                f"These Dask workers lack this machine's missfit and library versions: "
-                f"{', '.join(others)}. Install the same environment there and restart them."
+                "These Dask workers lack this machine's version of missfit, of a library or of "
+                f"your own imputer: {', '.join(others)}. Install it there and restart them."
             )
         yield client.get_executor(pure=False)

@@ -30,33 +30,33 @@ def digest(value: object) -> str:
     return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()
 
 
+def code_digest(estimator: Any) -> str:
+    """Covers missfit's engine, its libraries, and the code that an estimator's config names."""
+    found = [_engine_digest()]
+    for module in _foreign_modules(estimator):
+        package = import_module(module.__name__.partition(".")[0])
+        found += [str(getattr(package, "__version__", "")), _module_code(module)]
+    return digest(found)
+
+
 @cache
-def engine_digest() -> str:
+def _engine_digest() -> str:
     files = sorted(file for pattern in ENGINE for file in PACKAGE.glob(pattern))
     return digest([[_code(file) for file in files], [version(name) for name in LIBRARIES]])
 
 
-def foreign_digest(estimator: Any) -> str:
-    """Covers the modules outside missfit that a config's `_target_`s name, and their versions."""
-    found = []
-    for module in foreign_modules(estimator):
-        package = import_module(module.__name__.partition(".")[0])
-        found.append([str(getattr(package, "__version__", "")), _module_code(module)])
-    return digest(found)
-
-
-def foreign_modules(config: Any) -> list[ModuleType]:
+def _foreign_modules(config: Any) -> list[ModuleType]:
     """The modules that define a config's `_target_`s, and the project's own that those use."""
     modules = [getmodule(get_object(target)) for target in _targets(config)]
     for module in modules:
-        if module and is_in_project(module):
+        if module and _is_in_project(module):
             used = {getmodule(value) for value in vars(module).values()} - set(modules)
-            modules.extend(each for each in used if each and is_in_project(each))
+            modules.extend(each for each in used if each and _is_in_project(each))
     foreign = {each for each in modules if each and not each.__name__.startswith("missfit.")}
     return sorted(foreign, key=lambda module: module.__name__)
 
 
-def is_in_project(module: ModuleType) -> bool:
+def _is_in_project(module: ModuleType) -> bool:
     """Whether a module is the user's own file, rather than an installed one."""
     file = Path(getattr(module, "__file__", None) or "/")
     installed = file.is_relative_to(sys.prefix) or file.is_relative_to(PACKAGE)

@@ -8,9 +8,10 @@ from functools import cached_property
 import numpy as np
 
 from missfit.arrays import Mask
+from missfit.auto.holdout import planned_space
 from missfit.errors import MissfitError
 from missfit.study.datasets import Dataset
-from missfit.study.fingerprints import digest, engine_digest, foreign_digest
+from missfit.study.fingerprints import code_digest, digest
 from missfit.study.imputers import build_imputers, settle_imputer
 from missfit.study.masks import draw_mask
 from missfit.study.options import Cell, DatasetOption
@@ -29,7 +30,7 @@ class Job:
         return {
             "data": self.dataset.digest,
             "mask": hashlib.sha256(np.packbits(self.mask)).hexdigest(),
-            "code": digest([engine_digest(), foreign_digest(self.cell.imputer.estimator)]),
+            "code": code_digest(self.cell.imputer.estimator),
         }
 
     @cached_property
@@ -72,7 +73,10 @@ def build_jobs(
     named: dict[str, str] = {}
     jobs = []
     for cell in map(settle_imputer, cells):
-        build_imputers(cell.imputer)
+        if not planned_space(cell.imputer.name, build_imputers(cell.imputer), cell.search.plan):
+            raise MissfitError(
+                f"search={cell.search.name} has no learner that can follow {cell.imputer.name}."
+            )
         other = named.setdefault(cell.imputer.label, cell.imputer.name)
         if other != cell.imputer.name:
             raise MissfitError(f"Imputers {other} and {cell.imputer.name} need different labels.")

@@ -1,10 +1,13 @@
 """Where runs go: the server that MLFLOW_TRACKING_URI names, or else SQLite in this folder."""
 
 import os
+from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
 from urllib.parse import quote
+
+from filelock import FileLock
 
 if TYPE_CHECKING:
     from mlflow import MlflowClient
@@ -40,8 +43,20 @@ def sqlite_uri(path: Path) -> str:
     return f"sqlite:///{quote(path.resolve().as_posix(), safe='/:')}"
 
 
+def folder_lock() -> FileLock:
+    """Processes that share a folder take turns, or both might create one database or one run."""
+    WORK.mkdir(exist_ok=True)
+    return FileLock(WORK / "mlflow.lock")
+
+
+def prepare_tracking() -> None:
+    """Pay for MLflow's import and a new database now. Any fault shows when a run is logged."""
+    with suppress(Exception), folder_lock():
+        open_client()
+
+
 def open_client() -> "MlflowClient":
-    """Connect, creating the local database if need be. The caller holds this folder's lock."""
+    """Connect, creating the local database if need be. The caller holds `folder_lock`."""
     set_environment()
     from mlflow import MlflowClient
 

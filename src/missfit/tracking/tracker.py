@@ -7,10 +7,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
 
-from filelock import FileLock
-
 from missfit.errors import MissfitError
-from missfit.tracking.database import WORK, open_client, open_experiment
+from missfit.tracking.database import folder_lock, open_client, open_experiment
 from missfit.tracking.pyfunc import wrap_as_pyfunc
 from missfit.tracking.runs import MODEL, Run
 
@@ -36,9 +34,7 @@ class Tracker:
         if self.failed:
             return None
         try:
-            WORK.mkdir(exist_ok=True)
-            # Processes that share this folder take turns, or both might add the same run.
-            with FileLock(WORK / "mlflow.lock"):
+            with folder_lock():
                 return self._log(run)
         except Exception as error:  # from MLflow, SQLAlchemy, requests or the disk
             message = f"Could not log to MLflow: {without_credentials(str(error)):.600}"

@@ -1,0 +1,215 @@
+import errno
+import json
+import os
+import shutil
+from pathlib import Path
+from zipfile import ZipFile
+
+import pandas as pd
+import pytest
+
+from missfit.auto.model import Model
+from missfit.errors import MissfitError
+from missfit.study import compute
+from missfit.study.generated import clinic
+from missfit.study.results import CACHE, CELLS, RECORD, read_result
+
+pytestmark = pytest.mark.usefixtures("project")
+FIXTURE = Path(__file__).with_name("result_v1.zip")
+OWN_IMPUTER = {
+    "conf/imputer/quantile.py": """
+import numpy as np
+from sklearn.base import BaseEstimator, TransformerMixin
+
+class Quantile(TransformerMixin, BaseEstimator):
+    def __init__(self, q=0.5):
+        self.q = q
+
+    def fit(self, X, y=None):
+        self.fills_ = np.nan_to_num(np.nanquantile(X, self.q, axis=0))
+        return self
+
+    def transform(self, X):
+        return np.where(np.isnan(X), self.fills_, X)
+""",
+    "conf/imputer/quantile.yaml": """
+label: QUANT
+estimator: {_target_: conf.imputer.quantile.Quantile}
+grid: {q: [0.25, 0.5]}
+""",
+}
+
+
+def table(name):
+    return pd.read_csv(f"results/{name}.csv")
+
+
+def edit(path, old, new):
+    Path(path).write_text(Path(path).read_text().replace(old, new))
+
+
+def test_the_stages_write_the_published_columns_and_log_each_cell_once(missfit, runs):
+    missfit("stage fetch mask automl quality")
+    scores = table("scores")
+    published = "dataset,mechanism,percentage,imputer,indicators,selection,auc,accuracy,f1"
+    assert ",".join(scores).startswith(published)
+    assert scores.groupby(["dataset", "mechanism", "percentage", "imputer"]).size().to_dict() == {
+        (*condition, imputer): 6
+        for condition in [("clinic_small", "native", 0), ("iris_binary", "mar", 25)]
+        for imputer in ("MM", "PPCA")
+    }
+    assert scores.groupby("imputer").n_configurations.max().to_dict() == {"MM": 2, "PPCA": 6}
+    assert table("complete_scores").selection.tolist() == ["none", "enforced", "overall"]
+    assert len(table("imputer_times")) == 8
+    assert table("meta_features")[["dataset", "nr_inst"]].values.tolist() == [["clinic_small", 60]]
+    r2 = table("imputation_quality").set_index(["imputer", "half", "metric"]).value
+    assert r2["MM", "test", "r2"] == 0
+    assert 0.2 < r2["PPCA", "test", "r2"] < 1
+    best = scores.groupby("dataset").cv_score.max()
+    assert table("whole_search_scores").cv_score.tolist() == best.tolist()
+    assert list(json.loads(Path("results/metrics.json").read_text())) == ["MM", "PPCA"]
+
+    logged = runs()
+    assert [run.info.status for run in logged] == ["FINISHED"] * 5
+    run = logged[3].data
+    assert run.tags["mlflow.runName"] == "iris_binary_mar-25_seed-42_ppca"
+    names = {"dataset": "iris_binary", "imputer": "ppca", "mechanism": "mar", "percentage": "25"}
+    assert names.items() <= run.params.items()
+    assert names.items() <= run.tags.items()
+    assert {"seed", "data_digest", "mask_digest", "missingness.mask.n_drivers"} <= set(run.params)
+    assert run.metrics["indicators/overall/auc"] == pytest.approx(scores.auc.iloc[-1])
+    assert set(run.metrics) >= {
+        *("auc", "accuracy", "f1", "cv_score", "bbc_cv_score"),
+        *("imputation_seconds", "selection_seconds", "learning_seconds", "total_seconds"),
+        *("imputer_size_bytes", "model_size_bytes"),
+    }
+
+    # A Hydra run of the same cell draws the same mask, so it finds the stage's result.
+    same = missfit("run dataset=iris_binary imputer=ppca missingness=mar search=tiny")
+    assert "0 of 1 cells to compute" in same.err
+    assert "0 of 5 cells to compute" in missfit("stage automl").err
+    assert "Added 0 runs" in missfit("log").out
+    assert len(runs()) == 5
+
+
+def test_an_added_imputer_computes_only_its_cells_and_reaches_the_report(missfit, runs, write):
+    missfit("stage fetch mask automl quality")
+    before = table("scores")
+    write(OWN_IMPUTER)
+    edit("conf/study/tiny.yaml", "[mean_mode, ppca]", "[mean_mode, ppca, quantile]")
+    edit("conf/search/tiny.yaml", "plan:", "imputer_grids: {quantile: {q: [0.1, 0.5]}}\nplan:")
+    output = missfit("stage automl quality analyze")
+    assert "search: 2 of 7 cells" in output.err
+    assert "quality: 1 of 3 cells" in output.err
+    after = table("scores")
+    assert after[after.imputer != "QUANT"].reset_index(drop=True).equals(before)
+    assert "QUANT" in Path(output.out.partition("The report is ")[2].strip()).read_text()
+    own = [run.data for run in runs() if run.data.tags.get("imputer") == "quantile"]
+    assert [run.tags["mlflow.note.content"][:8] for run in own] == ["No model"] * 2
+    assert all(run.metrics["imputer_size_bytes"] > 0 for run in own)
+    assert runs()[-1].info.run_name == "report"
+
+
+def test_a_change_to_ones_own_imputer_is_computed_again_but_a_comment_is_not(missfit, write):
+    from missfit.study.fingerprints import _module_code
+
+    write(OWN_IMPUTER)
+    line = "run dataset=clinic_small imputer=quantile search=tiny"
+    missfit(line)
+    for old, new, count in [("= q\n", "= q  # why\n", 0), ("0.5", "0.4", 1)]:
+        edit("conf/imputer/quantile.py", old, new)
+        _module_code.cache_clear()  # as in a new process
+        assert f"{count} of 1 cells to compute" in missfit(line).err
+
+
+def test_resume_false_computes_and_logs_again(missfit, runs):
+    missfit("run dataset=clinic_small search=tiny")
+    assert "1 of 1" in missfit("run dataset=clinic_small search=tiny resume=false").err
+    first, second = runs()
+    assert first.data.metrics["auc"] == second.data.metrics["auc"]
+
+
+def test_multiclass_and_regression_get_their_own_metrics(missfit):
+    missfit("run -m dataset=iris,diabetes missingness=mnar search=tiny n_jobs=1")
+    (path,) = Path("outputs").glob("*/scores.csv")
+    known = pd.read_csv(path).groupby("task")[["auc", "r2"]].count().to_dict("index")
+    assert known == {"multiclass": {"auc": 6, "r2": 0}, "regression": {"auc": 0, "r2": 6}}
+
+
+def test_a_failed_cell_spares_the_others_and_collect_names_it(missfit, monkeypatch):
+    search = compute.search_and_score
+
+    def fail_for_ppca(*halves, imputer_name, **rest):
+        if imputer_name == "ppca":
+            raise MemoryError("no room")
+        return search(*halves, imputer_name=imputer_name, **rest)
+
+    monkeypatch.setattr(compute, "search_and_score", fail_for_ppca)
+    message = missfit("stage fetch mask automl", code=2).err
+    assert "2 of 5 cells failed" in message
+    assert "clinic_small_none_seed-42_ppca: MemoryError: no room" in message
+    assert "3 of 5 cells" in missfit("stage collect").out
+    assert set(table("scores").imputer) == {"MM"}
+    assert table("absent")[["dataset", "imputer"]].values.tolist() == [
+        ["clinic_small", "PPCA"],
+        ["iris_binary", "PPCA"],
+    ]
+
+
+def test_damaged_cache_entries_are_computed_again(missfit, runs):
+    missfit("stage fetch mask automl")
+    before = table("scores")
+    cut, flipped, emptied = sorted(CACHE.glob("search/*.zip"))[:3]
+    cut.write_bytes(cut.read_bytes()[:-100])
+    content = bytearray(flipped.read_bytes())
+    content[len(content) // 3] ^= 0xFF
+    flipped.write_bytes(content)
+    emptied.write_bytes(b"")
+    assert "3 of 5 cells" in missfit("stage automl").err
+    assert table("scores").equals(before)
+    assert len(runs()) == 5
+
+
+def test_a_full_disk_keeps_what_was_finished(missfit, monkeypatch):
+    missfit("stage fetch mask")
+    sync = os.fsync
+
+    def room_for_two(descriptor):
+        if len(list(CACHE.glob("search/*.zip"))) == 2:
+            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+        sync(descriptor)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(os, "fsync", room_for_two)
+        assert "No space left" in missfit("stage automl", code=2).err
+    assert len(list(CACHE.glob("search/*"))) == 2
+    assert "3 of 5 cells" in missfit("stage automl").err
+
+
+def test_a_moved_project_gets_its_runs_and_models_back(missfit, runs, project, monkeypatch):
+    import mlflow.pyfunc
+
+    missfit("stage fetch mask automl")
+    monkeypatch.chdir(project.rename(project.with_name("moved")))
+    shutil.rmtree(CACHE)
+    assert "Added 5 runs" in missfit("log").out
+    assert "Added 0 runs" in missfit("log").out
+    logged = mlflow.pyfunc.load_model(f"{runs()[0].info.artifact_uri}/model")
+    read_result(CELLS / "clinic_small_none_seed-42_mean_mode.zip").extract(Path("kept"))
+    rows, _ = clinic(20)
+    assert logged.predict(rows).equals(Model.load("kept/model").predict_frame(rows))
+
+
+def test_a_result_in_format_version_1_still_opens(missfit, runs):
+    assert "Added 1 runs" in missfit("log", FIXTURE).out
+    result = read_result(FIXTURE)
+    assert runs()[0].data.metrics["auc"] == result.record["best"]["test_scores"]["auc"]
+    result.extract(Path("kept"))
+    assert Model.load("kept/model").score(*clinic(200))["auc"] > 0.7
+
+
+def test_a_newer_format_is_refused_by_name():
+    with ZipFile("newer.zip", "w") as archive:
+        archive.writestr(RECORD, json.dumps(read_result(FIXTURE).record | {"format_version": 2}))
+    with pytest.raises(MissfitError, match="format version 2"):
+        read_result(Path("newer.zip"))
