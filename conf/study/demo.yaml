@@ -1,4 +1,5 @@
 # Small offline tables and a small search: every part of the study in a few minutes.
+search: quick
 imputers: [mean_mode, missforest, soft_impute, ppca, dae, gain]
 repeats: 1  # splits and masks of each table, with seeds counting up from `seed`
 # A design is every combination of its datasets, missingness options, percentages and imputers.

@@ -1,8 +1,5 @@
 # The whole paper: `real`, and the ten complete tables whole and with simulated gaps.
-defaults:
-  - real
-  - _self_
-  - override /search: paper
+defaults: [real, _self_]
 designs:
   simulated:
     datasets:

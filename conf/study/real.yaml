@@ -1,6 +1,5 @@
 # The paper's 25 tables that have gaps of their own.
-defaults:
-  - override /search: paper
+search: paper
 imputers: [mean_mode, missforest, soft_impute, ppca, dae, gain]
 repeats: 1
 designs:

@@ -22,8 +22,7 @@ plan:
   learners: [{name: ridge, penalty: 1}]
 """,
     "conf/study/tiny.yaml": """
-defaults:
-  - override /search: tiny
+search: tiny
 imputers: [mean_mode, ppca]
 designs:
   own_gaps: {datasets: [clinic_small], missingness: [none]}

@@ -10,7 +10,7 @@ import pytest
 
 from missfit.auto.model import Model
 from missfit.errors import MissfitError
-from missfit.study import compute
+from missfit.study import compute, fingerprints
 from missfit.study.generated import clinic
 from missfit.study.results import CACHE, CELLS, RECORD, read_result
 
@@ -42,6 +42,12 @@ grid: {q: [0.25, 0.5]}
 
 def table(name):
     return pd.read_csv(f"results/{name}.csv")
+
+
+def forget_code():
+    """As in a new process."""
+    for function in (fingerprints._digest_from, fingerprints._tree, fingerprints._code):
+        function.cache_clear()
 
 
 def edit(path, old, new):
@@ -111,15 +117,23 @@ def test_an_added_imputer_computes_only_its_cells_and_reaches_the_report(missfit
 
 
 def test_a_change_to_ones_own_imputer_is_computed_again_but_a_comment_is_not(missfit, write):
-    from missfit.study.fingerprints import _module_code
-
     write(OWN_IMPUTER)
     line = "run dataset=clinic_small imputer=quantile search=tiny"
     missfit(line)
     for old, new, count in [("= q\n", "= q  # why\n", 0), ("0.5", "0.4", 1)]:
         edit("conf/imputer/quantile.py", old, new)
-        _module_code.cache_clear()  # as in a new process
+        forget_code()
         assert f"{count} of 1 cells to compute" in missfit(line).err
+
+
+def test_a_cells_key_covers_the_search_and_its_own_imputer_only(monkeypatch):
+    covered = set()
+    monkeypatch.setattr(fingerprints, "_code", lambda module: covered.add(module[8:]))
+    fingerprints._digest_from.__wrapped__(("missfit.impute.dae",))
+    assert covered >= {"impute.dae", "search.executor", "learn.tree_kernel", "select.ses"}
+    assert covered >= {"tables.schema", "store.packing", "evaluate.bootstrap", "study.masks"}
+    assert any(module.startswith("impute.networks") for module in covered)
+    assert not covered & {"impute.gain", "impute.missforest", "tables.reading", "report.study"}
 
 
 def test_resume_false_computes_and_logs_again(missfit, runs):

@@ -39,6 +39,8 @@ def compose_study(overrides: Sequence[str] = ()) -> Study:
         for unknown in set(settings.exclude) - set(_option_names(conf, "dataset")):
             raise unknown_choice("dataset to exclude:", unknown, _option_names(conf, "dataset"))
         datasets = {name for design in designs for name in design.datasets}
+        overrides = [override("search", study.search), *overrides]
+        search = compose_plain(conf, overrides)["search"]
         options = _compose_options(
             conf,
             overrides,
@@ -51,7 +53,7 @@ def compose_study(overrides: Sequence[str] = ()) -> Study:
             options["dataset", dataset],
             options["imputer", imputer],
             options["missingness", missingness],
-            config["search"],
+            search,
             percentage,
             settings.seed + repeat,
         )

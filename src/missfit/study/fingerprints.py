@@ -1,4 +1,7 @@
-"""Digests of the code that can change a cell's result, for the resume cache's keys."""
+"""Digests of the code that can change a cell's result, for the resume cache's keys.
+
+Data and masks enter a key as digests of their own, so the code that reads and draws them need not.
+"""
 
 import ast
 import hashlib
@@ -8,21 +11,14 @@ from collections.abc import Iterator
 from functools import cache
 from importlib import import_module
 from importlib.metadata import version
-from inspect import getmodule
+from importlib.util import find_spec, resolve_name
 from pathlib import Path
-from types import ModuleType
 from typing import Any
 
 from hydra.utils import get_object
 
-from missfit.study.config import PACKAGE
-
-# Data and masks enter a key as digests, so the code that reads and draws them need not.
-ENGINE = (
-    *(f"{package}/**/*.py" for package in ("auto", "evaluate", "impute", "learn", "search")),
-    *("select/*.py", "store/*.py", "tables/*.py"),
-    *("arrays.py", "study/compute.py", "study/imputers.py", "study/masks.py"),
-)
+ENGINE = ("missfit.auto.holdout", "missfit.impute.quality")  # with all that they import
+WIRING = ("missfit.study.compute", "missfit.study.imputers", "missfit.study.masks")  # alone
 LIBRARIES = ("lightgbm", "numba", "numpy", "pandas", "scikit-learn", "scipy", "torch")
 
 
@@ -31,36 +27,8 @@ def digest(value: object) -> str:
 
 
 def code_digest(estimator: Any) -> str:
-    """Covers missfit's engine, its libraries, and the code that an estimator's config names."""
-    found = [_engine_digest()]
-    for module in _foreign_modules(estimator):
-        package = import_module(module.__name__.partition(".")[0])
-        found += [str(getattr(package, "__version__", "")), _module_code(module)]
-    return digest(found)
-
-
-@cache
-def _engine_digest() -> str:
-    files = sorted(file for pattern in ENGINE for file in PACKAGE.glob(pattern))
-    return digest([[_code(file) for file in files], [version(name) for name in LIBRARIES]])
-
-
-def _foreign_modules(config: Any) -> list[ModuleType]:
-    """The modules that define a config's `_target_`s, and the project's own that those use."""
-    modules = [getmodule(get_object(target)) for target in _targets(config)]
-    for module in modules:
-        if module and _is_in_project(module):
-            used = {getmodule(value) for value in vars(module).values()} - set(modules)
-            modules.extend(each for each in used if each and _is_in_project(each))
-    foreign = {each for each in modules if each and not each.__name__.startswith("missfit.")}
-    return sorted(foreign, key=lambda module: module.__name__)
-
-
-def _is_in_project(module: ModuleType) -> bool:
-    """Whether a module is the user's own file, rather than an installed one."""
-    file = Path(getattr(module, "__file__", None) or "/")
-    installed = file.is_relative_to(sys.prefix) or file.is_relative_to(PACKAGE)
-    return file.is_relative_to(Path.cwd()) and not installed
+    """Covers the search, its libraries, and the code that an estimator's config names."""
+    return _digest_from(tuple(get_object(target).__module__ for target in _targets(estimator)))
 
 
 def _targets(config: Any) -> Iterator[str]:
@@ -72,11 +40,60 @@ def _targets(config: Any) -> Iterator[str]:
 
 
 @cache
-def _module_code(module: ModuleType) -> str:
-    file = Path(getattr(module, "__file__", None) or "")
-    return _code(file) if file.suffix == ".py" else ""
+def _digest_from(roots: tuple[str, ...]) -> str:
+    modules = [*ENGINE, *roots]
+    for module in modules:  # grows as it goes
+        if _is_editable(module):
+            modules += set(filter(_is_editable, _imported_by(module))) - set(modules)
+    packages = [import_module(root.partition(".")[0]) for root in roots]
+    return digest(
+        [
+            {module: _code(module) for module in [*modules, *WIRING]},
+            [version(library) for library in LIBRARIES],
+            [str(getattr(package, "__version__", "")) for package in packages],
+        ]
+    )
 
 
-def _code(file: Path) -> str:
-    """A file's code without its comments and layout, which change no result."""
-    return ast.unparse(ast.parse(file.read_bytes()))
+def _is_editable(module: str) -> bool:
+    """Whether a module is missfit's or the project's own; a library is known by its version."""
+    package = module.partition(".")[0]
+    spec = find_spec(package)
+    if package == "missfit" or spec is None:
+        return spec is not None
+    place = Path(next(iter(spec.submodule_search_locations or ()), spec.origin or "/"))
+    return place.is_relative_to(Path.cwd()) and not place.is_relative_to(sys.prefix)
+
+
+def _imported_by(module: str) -> Iterator[str]:
+    """The modules that a module's import statements draw on, those inside functions included."""
+    for node in ast.walk(_tree(module)):
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            package = getattr(find_spec(module), "parent", None)
+            source = resolve_name("." * node.level + (node.module or ""), package)
+            if _is_editable(source):
+                yield from (_home(source, alias.name) for alias in node.names)
+
+
+def _home(source: str, name: str) -> str:
+    """Where a name that is imported from `source` is defined: a package only passes it on."""
+    spec = find_spec(source)
+    if spec is None or spec.submodule_search_locations is None:
+        return source
+    if find_spec(f"{source}.{name}"):
+        return f"{source}.{name}"
+    return getattr(getattr(import_module(source), name, None), "__module__", source)
+
+
+@cache
+def _tree(module: str) -> ast.Module:
+    origin = getattr(find_spec(module), "origin", None) or ""
+    return ast.parse(Path(origin).read_bytes() if origin.endswith(".py") else "")
+
+
+@cache
+def _code(module: str) -> str:
+    """A module's code without its comments and layout, which change no result."""
+    return digest(ast.unparse(_tree(module)))

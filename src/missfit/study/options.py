@@ -102,6 +102,7 @@ class Design:
 @dataclass
 class StudyOption:
     name: str
+    search: str
     imputers: list[str]
     designs: dict[str, Any]
     repeats: int = 1
