@@ -1,7 +1,7 @@
 """ARFF files, whose header declares each column's kind."""
 
 import re
-from collections.abc import Iterable, Iterator
+from itertools import count
 from pathlib import Path
 
 import arff
@@ -21,8 +21,10 @@ def read_arff(path: Path) -> pd.DataFrame:
     with open_text(path, survey(path)) as file:
         n_lines = sum(1 for _ in file)
         file.seek(0)
+        numbers = count(1)
+        lines = (_mended(line) for line, _ in zip(file, numbers, strict=False))
         try:
-            found = arff.load(_declarations_mended(file), return_type=arff.DENSE_GEN)
+            found = arff.load(lines, return_type=arff.DENSE_GEN)
             attributes = found["attributes"]
             check_limit(len(attributes), MOST_COLUMNS, "columns")
             n_cells = len(attributes) * (n_lines - len(attributes))
@@ -32,15 +34,16 @@ def read_arff(path: Path) -> pd.DataFrame:
             raise
         except (arff.ArffException, ValueError, IndexError, TypeError) as error:
             cause = getattr(error, "message", str(error)).replace(" at line %d", "")
-            raise MissfitError(f"It is not valid ARFF: {cause[:300]}") from None
+            raise MissfitError(
+                f"Line {next(numbers) - 1:,} is not valid ARFF: {cause[:300]}"
+            ) from None
     kinds = [kind for _, kind in attributes]
     dtypes = ["category" if isinstance(k, list) else str if k == "STRING" else float for k in kinds]
     frame = frame.astype({at: float if kind is float else str for at, kind in enumerate(dtypes)})
     return labelled(frame.astype(dict(enumerate(dtypes))), [name for name, _ in attributes])
 
 
-def _declarations_mended(lines: Iterable[str]) -> Iterator[str]:
-    for line in lines:
-        if (found := _DECLARED.match(line.lstrip())) and found[3].lower() in _READ_AS:
-            line = f"{found[1]} {found[2]} {_READ_AS[found[3].lower()]}"
-        yield line.replace("\t", " ") if line.startswith("@") else line
+def _mended(line: str) -> str:
+    if (found := _DECLARED.match(line.lstrip())) and found[3].lower() in _READ_AS:
+        return f"{found[1]} {found[2]} {_READ_AS[found[3].lower()]}"
+    return line.replace("\t", " ") if line.startswith("@") else line

@@ -1,22 +1,21 @@
-"""One column's reading, frozen at fit: cells to floats, and floats back to cells."""
+"""One column's reading, frozen at fit: cells to floats."""
 
 import warnings
 from collections.abc import Hashable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
-import pyarrow.compute as pc
 
-from missfit.arrays import Mask, Vector
+from missfit.arrays import Vector
 from missfit.errors import MissfitError
-from missfit.tables.dates import days_of, format_date, parse_dates, stamps_of
+from missfit.tables.dates import day_of, days_of, parse_dates, stamps_of
 from missfit.tables.frames import listing
-from missfit.tables.levels import Level, LevelCodes, as_level
+from missfit.tables.levels import Level, LevelCodes, with_truths
 from missfit.tables.limits import LARGEST_NUMBER
-from missfit.tables.numbers import format_number, parse_numbers
+from missfit.tables.numbers import parse_numbers
 from missfit.tables.options import spellings_for
 from missfit.tables.texts import CellTypeError, Clues, Parsed, as_texts, matches
 
@@ -75,7 +74,9 @@ class Column:
     notes: tuple[str, ...] = ()
     position: int = 0  # the source column's, in the table at fit
     gaps: tuple[str, ...] = ()  # spellings beyond the usual ones
-    style: str = ""  # the decimal mark or date order that its text had at fit
+    style: str = ""  # of its numbers or dates at fit, as in `Parsed`
+    told: bool = False  # the user gave the style
+    separator: str = ""  # of its file at fit
     unit: str = ""
     lenient: bool = False  # any word is a gap: it was empty at fit, or the user calls it numbers
     has_time: bool = False  # a date with times of day
@@ -103,7 +104,7 @@ class Column:
 
     def read(self, cells: pd.Series, clues: Clues) -> Vector:
         """The source column as floats: numbers, level codes or days."""
-        return self._read(cells, clues)[0]
+        return self.parse(cells, clues)[0]
 
     def read_few(self, cells: list[Any]) -> list[float] | None:
         """`read` for a few cells of the plainest types, and None if one is of another."""
@@ -114,14 +115,15 @@ class Column:
             elif self.kind == "category" and isinstance(cell, str | int | float):
                 values.append(self.codes.of(cell) if cell == cell else np.nan)
             elif self.kind == "date" and isinstance(cell, pd.Timestamp):
-                values.append(cell.timestamp() / 86_400)
+                values.append(day_of(cell))
             elif type(cell) in (int, float) and self.is_plain:
                 values.append(cell if abs(cell) <= LARGEST_NUMBER else np.nan)
             else:
                 return None
         return values
 
-    def _read(self, cells: pd.Series, clues: Clues) -> tuple[Vector, Parsed | None]:
+    def parse(self, cells: pd.Series, clues: Clues) -> tuple[Vector, Parsed | None]:
+        """`read`, and what was found in the cells if they are numbers or dates as text."""
         gaps = self.gaps + spellings_for(self.label, clues.options.gaps)
         held = held_kind(cells, self.name)
         if self.kind == "category":
@@ -133,10 +135,13 @@ class Column:
         if not is_date and (held == "number" or cells.dtype.kind == "b"):
             return without_gaps_by_value(typed_numbers(cells), gaps), None
         texts = as_texts(cells, gaps)
+        # A file with another separator was saved in another way, and has to speak for itself.
+        if len({self.separator, clues.separator} - {""}) < 2:
+            clues = replace(clues, at_fit=self.style, told_at_fit=self.told)
         if is_date:
-            parsed = parse_dates(texts, self.name, clues, self.style)
+            parsed = parse_dates(texts, self.name, clues)
         else:
-            parsed = parse_numbers(texts, self.name, clues, self.style, self.unit)
+            parsed = parse_numbers(texts, self.name, clues, self.unit)
         if len(parsed.words) and not self.lenient:
             kind = "date" if is_date else "number"
             if unreadable(parsed):
@@ -152,65 +157,11 @@ class Column:
         """Floats as the array that `read_table` shows."""
         if self.kind == "category":
             codes = np.where(values < len(self.levels), values, -1).astype(np.int64)
-            return pd.Categorical.from_codes(codes, pd.Index(self.levels), validate=False)
+            return pd.Categorical.from_codes(codes, pd.Index(with_truths(self.levels)))
         if self.kind == "date":
             return stamps_of(values)
         whole = (values == np.round(values)).all() and (np.abs(values) < 2**53).all()
         return values.astype(np.int64) if whole else values
-
-    def fill(self, cells: pd.Series, fills: Vector, clues: Clues) -> pd.Series:
-        """`cells` with `fills` in their gaps, written as the other cells are."""
-        values, parsed = self._read(cells, clues)
-        gaps: Mask = np.isnan(values) & ~np.isnan(fills)
-        if parsed and len(parsed.words):  # a word such as <5 says something, so it is kept
-            is_word = pc.is_in(as_texts(cells), parsed.words)
-            gaps &= ~is_word.to_numpy(zero_copy_only=False)
-        if self.kind == "category":
-            gaps &= fills < len(self.levels)
-        if not gaps.any():
-            return cells
-        new = self._cells_like(cells, values, fills[gaps], parsed)
-        if isinstance(cells.dtype, pd.CategoricalDtype):
-            filled = cells.cat.add_categories(
-                pd.Index(new).unique().difference(cells.cat.categories)
-            )
-        else:
-            filled = cells.copy()
-        try:
-            filled.iloc[np.flatnonzero(gaps)] = pd.array(new, dtype=filled.dtype)
-        except (TypeError, ValueError):  # such as words for an all-gap column of floats
-            filled = cells.astype(object)
-            filled.iloc[np.flatnonzero(gaps)] = new
-        return filled
-
-    def _cells_like(
-        self, cells: pd.Series, values: Vector, fills: Vector, parsed: Parsed | None
-    ) -> Any:
-        is_text = cells.dtype != object and pd.api.types.is_string_dtype(cells.dtype)
-        if self.kind == "category":
-            # This table's own spelling of a level, where it has one.
-            seen, first = np.unique(values, return_index=True)
-            spelling = dict(zip(seen.tolist(), cells.iloc[first].tolist(), strict=True))
-            found = [
-                spelling.get(code, self.levels[int(code)]) for code in np.round(fills).tolist()
-            ]
-            return [str(as_level(level)) for level in found] if is_text else found
-        if parsed and (is_text or pd.api.types.infer_dtype(cells) == "string"):
-            if self.kind == "date":
-                example = str(cells.iloc[np.isnan(values).argmin()])
-                days = fills if self.has_time else np.round(fills)
-                return [format_date(day, parsed.style, example) for day in days]
-            return [
-                format_number(value, parsed.style or self.style, parsed.unit) for value in fills
-            ]
-        if self.kind == "date":
-            days = fills if self.has_time else np.round(fills)
-            stamps = pd.DatetimeIndex(stamps_of(days)).round("s")
-            zone = getattr(cells.dtype, "tz", None)
-            return stamps.tz_localize("UTC").tz_convert(zone) if zone else stamps
-        if cells.dtype.kind == "m":
-            return pd.to_timedelta(np.round(fills), unit="s")
-        return np.round(fills) if cells.dtype.kind in "iub" else fills
 
 
 def typed_numbers(cells: pd.Series) -> Vector:

@@ -13,6 +13,7 @@ from missfit.errors import MissfitError
 from missfit.tables.texts import Clues, Parsed, Texts, any_match, cast_all, matches, spread
 
 EPOCH = datetime(1970, 1, 1)
+MICROSECONDS_A_DAY = 86_400_000_000
 FIRST_DAY, LAST_DAY = (datetime.min - EPOCH).days, (datetime.max - EPOCH).days
 CENTURY_PIVOT = 69  # as in POSIX: 68 is 2068 and 69 is 1969
 
@@ -56,9 +57,15 @@ def days_of(stamps: Any) -> Vector:
     return (utc.as_unit("us").to_numpy() - np.datetime64(0, "us")) / np.timedelta64(1, "D")
 
 
+def day_of(stamp: pd.Timestamp) -> float:
+    return int(stamp.as_unit("us").asm8.view(np.int64)) / MICROSECONDS_A_DAY
+
+
 def stamps_of(days: Vector) -> np.ndarray:
     """Days as datetimes, to the millisecond, which a float's days still hold exactly."""
-    milliseconds = np.round(np.clip(days, FIRST_DAY, LAST_DAY + 0.99999) * 86_400_000)
+    milliseconds = np.round(
+        np.clip(days, FIRST_DAY, LAST_DAY + 0.99999) * (MICROSECONDS_A_DAY // 1000)
+    )
     return milliseconds.astype("datetime64[ms]").astype("datetime64[us]")
 
 
@@ -71,12 +78,11 @@ def calendar_part(days: Vector, part: str) -> Vector:
     return np.where(np.isnan(days), np.nan, months % 12 + 1)
 
 
-def parse_dates(texts: Texts, name: str, clues: Clues, order: str = "") -> Parsed:
-    """Read a column. `order` is what was found at fit."""
+def parse_dates(texts: Texts, name: str, clues: Clues) -> Parsed:
     for kind in (pa.timestamp("us"), pa.timestamp("us", "UTC")):
         if (stamps := cast_all(texts, kind)) is not None:
             days = days_of(stamps.to_numpy(zero_copy_only=False))
-            return Parsed(days, pa.array([], texts.type), order)
+            return Parsed(days, texts[:0])
     encoded = texts.dictionary_encode()
     distinct = encoded.dictionary.to_pylist()
     fields = [_fields(text) for text in distinct]
@@ -85,8 +91,7 @@ def parse_dates(texts: Texts, name: str, clues: Clues, order: str = "") -> Parse
         for text, found in zip(distinct, fields, strict=True)
         if "first" in found and found["first"].lstrip("0") != found["then"].lstrip("0")
     ]
-    if doubtful:
-        order = _settle(pa.array(doubtful), name, clues, order)
+    order = _settle(pa.array(doubtful), name, clues) if doubtful else ""
     days = spread(np.array([_days(found, order) for found in fields]), encoded)
     return Parsed(days, texts.filter(np.isnan(days)).drop_null(), order)
 
@@ -131,19 +136,16 @@ def _orders_shown(texts: Texts) -> set[str]:
     return {order for order, pattern in _SHOWS.items() if any_match(texts, pattern)}
 
 
-def _settle(doubtful: Texts, name: str, clues: Clues, at_fit: str) -> str:
+def _settle(doubtful: Texts, name: str, clues: Clues) -> str:
     """Decide whether the day or the month comes first."""
-    shown = _orders_shown(doubtful)
-    if told := clues.options.date_order:
-        if shown and told not in shown:
-            example = doubtful.filter(matches(doubtful, _SHOWS[shown.pop()]))[0].as_py()
-            raise MissfitError(f"Column {name!r} has {example!r}, against --date-order {told}.")
-        return told
-    if not shown and matches(doubtful, r"^\d+\.").all():
+    own, told = _orders_shown(doubtful), clues.options.date_order
+    if told and own and told not in own:
+        example = doubtful.filter(matches(doubtful, _SHOWS[min(own)]))[0].as_py()
+        raise MissfitError(f"Column {name!r} has {example!r}, against --date-order {told}.")
+    if not (own or told or clues.at_fit) and matches(doubtful, r"^\d+\.").all():
         return "dmy"  # those who write dots put the day first
-    shown = shown or clues.styles(_orders_shown) or {at_fit} - {""}
-    if len(shown) == 1:
-        return next(iter(shown))
+    if order := clues.choose(own, told, clues.at_fit, _orders_shown):
+        return order
     raise MissfitError(
         f"Column {name!r} has dates such as {doubtful[0].as_py()!r} and does not show one order "
         "of day and month. Give it: --date-order dmy or --date-order mdy (date_order= in Python)."

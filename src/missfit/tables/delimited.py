@@ -20,6 +20,7 @@ from missfit.errors import MissfitError
 from missfit.tables.layout import HEAD_ROWS, Row, check_header, find_header, is_value, labelled
 from missfit.tables.limits import MOST_CELL_CHARACTERS, MOST_COLUMNS, MOST_LINE_BYTES, check_limit
 from missfit.tables.source import open_text, survey
+from missfit.tables.texts import may_hold
 
 SEPARATORS = "\t;|,"  # a tie goes to the one that is least likely to occur inside cells
 NO_SEPARATOR = "\x1f"
@@ -62,8 +63,10 @@ def read_delimited(path: Path, most_cells: int | None) -> Iterator[pd.DataFrame]
 def _find_dialect(path: Path) -> Dialect:
     encoding = survey(path)
     with open_text(path, encoding) as file:
-        lines = list(islice(file, 8))
-        lines += file.readlines(HEAD_BYTES)[:HEAD_ROWS]
+        lines = file.readlines(HEAD_BYTES)
+        if len(lines) < 20:  # a wide table
+            lines += file.readlines(BLOCK_BYTES)
+    lines = lines[:HEAD_ROWS]
     head = "".join(lines)
     if "\0" * 4 in head or head.lstrip().startswith(("{", "[{", "<?xml", "<!", "<html")):
         raise MissfitError("It is not a CSV, TSV, xlsx, Parquet or ARFF table.")
@@ -163,13 +166,10 @@ def _arrow_batches(path: Path, dialect: Dialect, schema: pa.Schema) -> Iterator[
 
 
 def _needs_a_closer_look(cells: pa.Array) -> bool:
-    text = cells.buffers()[2].to_pybytes()
-    if (
-        len(text) > MOST_CELL_CHARACTERS
-        and pc.max(pc.binary_length(cells)).as_py() > MOST_CELL_CHARACTERS
-    ):
+    if may_hold(cells, b"\n", b"\r"):
         return True
-    return b"\n" in text or b"\r" in text
+    may_be_long = cells.buffers()[2].size > MOST_CELL_CHARACTERS
+    return may_be_long and pc.max(pc.binary_length(cells)).as_py() > MOST_CELL_CHARACTERS
 
 
 def _checked_rows(path: Path, dialect: Dialect) -> Iterator[list[str]]:

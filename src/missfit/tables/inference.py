@@ -22,18 +22,27 @@ from missfit.tables.frames import listing
 from missfit.tables.gaps import GAPS_AMONG_NUMBERS, likely_sentinels
 from missfit.tables.levels import key, observed_levels
 from missfit.tables.limits import LARGEST_NUMBER
-from missfit.tables.numbers import parse_numbers
+from missfit.tables.numbers import FEW_LEVELS, parse_numbers
 from missfit.tables.options import spellings_for
 from missfit.tables.texts import FIRST_LOOK, Clues, Parsed, Texts, any_match, as_texts, matches
 
-FEW_LEVELS = 12
 _LIKE_A_NUMBER = r"^[^\pL]*\pN|^[+-]?(?i:inf)"
 
 
 def infer_column(column: Column, cells: pd.Series, clues: Clues) -> tuple[Column, Vector]:
     """Complete `column`, which has its label, name and position, and read `cells` by it."""
     options = clues.options
-    column = replace(column, gaps=spellings_for(column.label, options.gaps))
+    gaps = spellings_for(column.label, options.gaps)
+    column, values = _by_kind(replace(column, gaps=gaps, separator=clues.separator), cells, clues)
+    decimal = {".": ".,", ",": ",."}.get(options.decimal or "")
+    told = {"number": decimal, "date": options.date_order}.get(column.kind)
+    if told and told.startswith(column.style):
+        column = replace(column, style=told, told=True)
+    return column, values
+
+
+def _by_kind(column: Column, cells: pd.Series, clues: Clues) -> tuple[Column, Vector]:
+    options = clues.options
     held = held_kind(cells, column.name)
     if str(column.label) in options.numbers:
         column = replace(column, lenient=True)
@@ -62,7 +71,7 @@ def infer_column(column: Column, cells: pd.Series, clues: Clues) -> tuple[Column
         return _number(_noting(column, parsed, "number"), parsed.values)
     if len(parsed.words) and not _words_are_strays(parsed):
         reason = f"some cells are not numbers ({listing(parsed.words.unique().to_pylist(), 3)})"
-    elif not parsed.style and _are_codes(texts, parsed.values):
+    elif _are_codes(texts, parsed.values):
         reason = "leading zeros or more than 15 digits mark its cells as codes"
     else:
         return _number(_noting(column, parsed, "number"), parsed.values)
@@ -99,6 +108,8 @@ def _words_are_strays(parsed: Parsed) -> bool:
 def _noting(column: Column, parsed: Parsed, kind: str) -> Column:
     styles = {
         ",": "The comma is its decimal mark.",
+        ",.": "The comma is its decimal mark, and points mark thousands.",
+        ".,": "Commas mark thousands.",
         "dmy": "The day comes before the month.",
         "mdy": "The month comes before the day.",
     }

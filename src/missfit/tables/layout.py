@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import pandas as pd
@@ -10,13 +10,14 @@ import pandas as pd
 from missfit.errors import MissfitError
 from missfit.tables.frames import distinct_names, listing
 from missfit.tables.gaps import GAPS_AMONG_NUMBERS
-from missfit.tables.options import ORIGIN
+from missfit.tables.options import ORIGIN, ReadOptions
 
 HEAD_ROWS = 100  # in which the header is looked for
 Row = Sequence[str]
 
 _VALUE = re.compile(r"[-+]?[.,]?\d[\d.,:/ eE+-]*")
 _FRACTION = re.compile(r"-?\d*[.,]\d+")
+_TOTAL = re.compile(r"((grand )?totals?|sum|summe|gesamt):?", re.IGNORECASE)
 _INDEX_NAMES = ("", "Unnamed: 0", "__index_level_0__")
 
 
@@ -98,6 +99,34 @@ def without_margins(frame: pd.DataFrame) -> pd.DataFrame:
             if is_first and frame.shape[1] > 1 and (is_index or name):
                 frame.attrs[ORIGIN]["index"] = label
     return frame
+
+
+def check_edge_rows(frame: pd.DataFrame, options: ReadOptions) -> None:
+    """Refuse a row of units or of totals, which would be learned from as if it were a record."""
+    if len(frame) < 3:
+        return
+    gaps = GAPS_AMONG_NUMBERS | {entry.rpartition("=")[2] for entry in options.gaps}
+    top, *below = (_as_row(row, gaps) for row in frame.iloc[:8].to_numpy(object))
+    if not any(map(is_value, top)):
+        columns = (list(filter(None, cells)) for cells in zip(*below, strict=True))
+        over_values = {
+            cell
+            for cell, cells in zip(top, columns, strict=True)
+            if cell and not cell.startswith(("<", ">")) and cells and all(map(is_value, cells))
+        }
+        if len(over_values) > 1 or (over_values and len(top) > 1 and sum(map(bool, top)) == 1):
+            raise MissfitError(
+                f"The row below its header has words above numbers ({listing(sorted(over_values))})"
+                ". If they are units or labels, remove that row; if gaps, name them with --gap."
+            )
+    label = next(filter(None, _as_row(frame.iloc[-1:].to_numpy(object)[0], gaps)), "")
+    if _TOTAL.fullmatch(label) and frame.isin([label]).sum().sum() == 1:
+        raise MissfitError(f"Its last row, {label!r}, sums up the others. Remove that row.")
+
+
+def _as_row(cells: Iterable[Any], gaps: frozenset[str]) -> Row:
+    texts = (str(cell).strip() for cell in cells)
+    return ["" if text in gaps else text for text in texts]
 
 
 def _stripped(cells: pd.Series) -> pd.Series:

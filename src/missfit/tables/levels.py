@@ -26,7 +26,7 @@ def as_level(cell: Any) -> Level:
         return str(cell)
     if isinstance(cell, bytes):
         return cell.decode(errors="replace")
-    cell = float(str(cell)) if isinstance(cell, np.float32) else native(cell)
+    cell = native(cell)
     return cell if isinstance(cell, int | float) else str(cell)
 
 
@@ -38,6 +38,12 @@ def key(level: Level) -> str:
     if text.endswith((".0", ",0")) and text[:-2].lstrip("-").isdigit():
         return text[:-2]
     return _TRUTHS.get(text.lower(), text)
+
+
+def with_truths(levels: tuple[Level, ...]) -> tuple[Level, ...]:
+    """`levels` as booleans if they spell nothing else."""
+    keys = [key(level) for level in levels[:3]]
+    return tuple(k == "True" for k in keys) if {*keys} <= {"True", "False"} else levels
 
 
 def loose_key(level: Hashable) -> str:

@@ -7,16 +7,18 @@ import pyarrow.compute as pc
 from missfit.arrays import Vector
 from missfit.errors import MissfitError
 from missfit.tables.texts import (
-    FIRST_LOOK,
     Clues,
     Parsed,
     Texts,
     any_match,
     cast_all,
     matches,
+    may_hold,
     only,
     spread,
 )
+
+FEW_LEVELS = 12
 
 _EXPONENT = r"([eE][+-]?\d+)?"
 _PLAIN = rf"^[+-]?((\d+[.,]?\d*|[.,]\d+){_EXPONENT}|(?i:inf|infinity))$"
@@ -49,24 +51,14 @@ def _shows(decimal: str) -> str:
 _SHOWS = {decimal: _shows(decimal) for decimal in ".,"}
 
 
-def parse_numbers(
-    texts: Texts, name: str, clues: Clues, decimal: str = "", unit: str | None = None
-) -> Parsed:
-    """Read a column. `decimal` and `unit` are what was found at fit; None looks for a unit."""
-    no_words = pa.array([], texts.type)
-    if (plain := cast_all(texts, pa.float64())) is not None:
-        values = plain.to_numpy(zero_copy_only=False)
-        if clues.separator == "," and clues.options.decimal != ",":
-            return Parsed(values, no_words, "." if _has_fractions(values) else "")
-        values, decimal = _settle(values, texts, ".", name, clues, decimal)
-        return Parsed(values, no_words, decimal)
-    if cast_all(_with_points(texts[:FIRST_LOOK]), pa.float64()) is not None and (
-        plain := cast_all(_with_points(texts), pa.float64())
-    ):
-        values = plain.to_numpy(zero_copy_only=False)
-        marks = ".," if pc.match_substring(texts, ".").true_count else ","
-        values, decimal = _settle(values, texts, marks, name, clues, decimal)
-        return Parsed(values, no_words, decimal)
+def parse_numbers(texts: Texts, name: str, clues: Clues, unit: str | None = None) -> Parsed:
+    """Read a column. `unit` is the one that it had at fit; None looks for one."""
+    marks = "".join(mark for mark in ".," if may_hold(texts, mark.encode()))
+    if (
+        plain := cast_all(_with_points(texts) if "," in marks else texts, pa.float64())
+    ) is not None:
+        values, style = _settle(plain.to_numpy(zero_copy_only=False), texts, marks, name, clues)
+        return Parsed(values, texts[:0], style)
 
     encoded = texts.dictionary_encode()
     bare, unit = _strip(encoded.dictionary, unit)
@@ -78,21 +70,18 @@ def parse_numbers(
     readable = matches(ungrouped, _PLAIN)
     values = _with_points(only(ungrouped, readable)).cast(pa.float64())
     values = values.to_numpy(zero_copy_only=False)
-    if readable.mean() >= 0.5 or decimal:  # among words, a cell such as 1,234 is only a level
-        values, decimal = _settle(values, bare, ".,", name, clues, decimal)
-    elif matches(bare, _TWO_WAYS).any():
+    style = ""
+    if readable.mean() >= 0.5 or clues.at_fit:
+        values, style = _settle(values, bare, ".,", name, clues)
+    else:  # among words, a cell such as 1,234 is no reason to stop and ask
         values = np.where(matches(bare, _TWO_WAYS), np.nan, values)
     values = spread(values, encoded)
-    return Parsed(values, texts.filter(np.isnan(values)).drop_null(), decimal, unit)
+    return Parsed(values, texts.filter(np.isnan(values)).drop_null(), style, unit)
 
 
-def format_number(value: float, decimal: str, unit: str) -> str:
-    text = f"{value + 0.0:.15g}".replace(".", decimal or ".")
+def format_number(value: float, style: str, unit: str) -> str:
+    text = f"{value + 0.0:.15g}".replace(".", style[:1] or ".")
     return text + (unit if unit in ("", "%") else f" {unit}")
-
-
-def _has_fractions(values: Vector) -> bool:
-    return bool((values > np.floor(values)).any())
 
 
 def _with_points(texts: Texts) -> Texts:
@@ -108,7 +97,9 @@ def _strip(texts: Texts, unit: str | None) -> tuple[Texts, str]:
         found = pc.extract_regex(texts, _UNIT).drop_null().field("unit")
         # 1, 1a, 2, 2a are levels, so nearly every cell must have the one unit.
         shared = len(found.unique()) == 1 and len(found) >= 0.8 * len(texts)
-        unit = found[0].as_py() if shared else ""
+        # A few cells such as 3G, 4G and 5G are levels too.
+        measured = len(texts) > FEW_LEVELS or any_match(texts, "[ %]")
+        unit = found[0].as_py() if shared and measured else ""
     if unit:
         has_unit = pc.ends_with(texts, unit)
         cut = pc.utf8_rtrim_whitespace(pc.utf8_slice_codeunits(texts, 0, -len(unit)))
@@ -116,44 +107,41 @@ def _strip(texts: Texts, unit: str | None) -> tuple[Texts, str]:
     return texts, unit
 
 
-def _decimals_shown(texts: Texts, marks: str = ".,") -> set[str]:
+def decimals_shown(texts: Texts, marks: str = ".,") -> set[str]:
     return {decimal for decimal in marks if any_match(texts, _SHOWS[decimal])}
 
 
 def _settle(
-    values: Vector, texts: Texts, marks: str, name: str, clues: Clues, at_fit: str
+    values: Vector, texts: Texts, marks: str, name: str, clues: Clues
 ) -> tuple[Vector, str]:
     """Correct `values`, which took the mark in cells such as 1,234 for a decimal point.
 
-    `marks` are those that may occur. Returns the column's decimal mark too, if it has one.
+    `marks` are those that may occur in `texts`. Returns the column's style too.
     """
-    told = clues.options.decimal
-    shown = {told} if told else _decimals_shown(texts, marks)
-    if shown == set(marks) and len(shown) == 1:
+    own = decimals_shown(texts, marks)
+    if own == set(marks) and len(own) < 2:
         return values, marks
     two_ways = matches(texts, _TWO_WAYS)
     if not two_ways.any():
-        return values, min(shown, default=at_fit)
+        return values, min(own, default="")
     doubtful = texts.filter(two_ways)
     has_comma = matches(doubtful, ",")
-    shown = shown or clues.styles(_decimals_shown)
-    if len(shown) == 1:
-        (decimal,) = shown
-    elif not has_comma.any() and clues.separator == ",":
-        decimal = "."
-    elif at_fit and (has_comma == (at_fit == ",")).all():
-        decimal = at_fit
-    elif not has_comma.any() and clues.separator != ";" and at_fit != ",":
-        decimal = "."
-    elif at_fit and not shown and (clues.separator == ";") == (at_fit == ","):
-        decimal = at_fit  # thousands, in a file that is laid out as that style's files are
-    else:
-        example = doubtful[int(has_comma.argmax())].as_py()
+    used = {"," if comma else "." for comma in np.unique(has_comma)}
+    at_fit = clues.at_fit[:1] if used <= set(clues.at_fit) else ""
+    decimal = clues.choose(own, clues.options.decimal, at_fit, decimals_shown)
+    if used == {"."} and not (own or clues.options.decimal or clues.at_fit):
+        others = clues.elsewhere(decimals_shown)
+        if clues.separator == ",":  # where other columns' commas may well be lists, such as 1,2
+            decimal = "" if others == {","} else "."
+        elif clues.separator != ";" and not others:
+            decimal = "."
+    if not decimal:
         raise MissfitError(
-            f"Column {name!r} has {example!r}, whose mark may be a decimal point or a thousands "
-            "mark. Give the decimal mark: --decimal . or --decimal , (decimal= in Python)."
+            f"Column {name!r} has {doubtful[int(has_comma.argmax())].as_py()!r}, whose mark may "
+            "be a decimal point or a thousands mark. Give the decimal mark with --decimal . or "
+            "--decimal , (decimal= in Python)."
         )
     thousands = np.flatnonzero(two_ways)[has_comma != (decimal == ",")]
     values = values.copy()
     values[thousands] = np.round(values[thousands] * 1000)
-    return values, decimal
+    return values, decimal + "".join(used - {decimal})

@@ -51,6 +51,7 @@ def origin(table: pd.DataFrame | pd.Series) -> dict[str, Any]:
     """What the reader noted of a table's file, in plain containers; empty for any other table.
 
     `options` are those that it was read with, `separator` is that of a text file, `index` labels
-    a saved row index, and `header` gives the file's own name for each column that was renamed.
+    a saved row index, `header` gives the file's own name for each column that was renamed, and
+    `is_chunk` says that the file may have more rows.
     """
     return table.attrs.get(ORIGIN, {})

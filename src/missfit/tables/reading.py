@@ -4,6 +4,7 @@ import warnings
 import zipfile
 import zlib
 from collections.abc import Iterator
+from contextlib import contextmanager
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -13,7 +14,7 @@ import pyarrow as pa
 
 from missfit.errors import MissfitError
 from missfit.tables.delimited import read_delimited
-from missfit.tables.layout import without_margins
+from missfit.tables.layout import check_edge_rows, without_margins
 from missfit.tables.limits import MOST_FILE_BYTES, check_limit
 from missfit.tables.options import ORIGIN, ReadOptions, origin
 from missfit.tables.schema import check_named_columns, infer_columns
@@ -60,8 +61,12 @@ def read_table(path: str | PathLike[str], **options: Any) -> pd.DataFrame:
 
 def read_cells(path: str | PathLike[str], options: ReadOptions | None = None) -> pd.DataFrame:
     """A file's cells as they were written, one row a record: text, for CSV and TSV."""
-    (cells,) = _frames(Path(path), options or ReadOptions(), None)
-    return without_margins(cells)
+    options = options or ReadOptions()
+    (cells,) = _frames(Path(path), options, None)
+    cells = without_margins(cells)
+    with _naming(path):
+        check_edge_rows(cells, options)
+    return cells
 
 
 def read_chunks(
@@ -74,15 +79,23 @@ def read_chunks(
     start = 0
     for chunk in _frames(Path(path), options or ReadOptions(), most_cells):
         chunk.index = pd.RangeIndex(start, start + len(chunk))
+        chunk.attrs[ORIGIN]["is_chunk"] = start > 0 or 2 * chunk.size > most_cells
         start += len(chunk)
         yield chunk
 
 
 def _frames(path: Path, options: ReadOptions, most_cells: int | None) -> Iterator[pd.DataFrame]:
-    try:
+    with _naming(path):
         for frame in _by_format(path, options, most_cells):
             frame.attrs[ORIGIN]["options"] = options.given()
             yield frame
+
+
+@contextmanager
+def _naming(path: str | PathLike[str]) -> Iterator[None]:
+    """Turn each fault of a file into one message that names it."""
+    try:
+        yield
     except UnicodeError:
         cause = "Its text is damaged or not all in one encoding. Save it as UTF-8."
         raise MissfitError(f"Cannot read {path}. {cause}") from None

@@ -12,6 +12,7 @@ from missfit.arrays import Integers, Matrix, Vector
 from missfit.errors import MissfitError, unknown_choice
 from missfit.tables.column import Column, without_gaps_by_value
 from missfit.tables.dates import calendar_part
+from missfit.tables.filling import fill_column
 from missfit.tables.frames import as_frame, distinct_names, listing, native
 from missfit.tables.inference import infer_column
 from missfit.tables.levels import by_loose_key
@@ -103,7 +104,7 @@ class Schema:
         positions = self._locate(frame.columns.tolist())
         for column, position, fills in zip(self.columns, positions, filled.T, strict=True):
             cells = frame.iloc[:, position]
-            if not column.part and (new := column.fill(cells, fills, clues)) is not cells:
+            if not column.part and (new := fill_column(column, cells, fills, clues)) is not cells:
                 result.isetitem(position, new)
         return result
 

@@ -1,5 +1,6 @@
 """The column to predict: its task, and its labels as they came."""
 
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
@@ -80,6 +81,8 @@ class Target:
             )
         if is_number:
             column = _as_classes(column, cells, values)
+        if clues.separator:
+            column = replace(column, levels=_as_typed(column.levels))
         return cls._classifying(column, task, positive)
 
     @classmethod
@@ -185,6 +188,16 @@ def _as_classes(column: Column, cells: pd.Series, values: Vector) -> Column:
     return replace(
         column, kind="category", levels=observed_levels(cells[kept], column.gaps), notes=()
     )
+
+
+def _as_typed(labels: tuple[Level, ...]) -> tuple[Level, ...]:
+    """A text file's labels as numbers or booleans, if those are written back the same."""
+    kinds: tuple[Any, ...] = (int, float, "True".__eq__)
+    for kind in kinds:
+        with suppress(ValueError):
+            if all(str(kind(label)) == label for label in labels):
+                return tuple(sorted(map(kind, labels)))
+    return labels
 
 
 def _is_gap_or_number(cell: Any) -> bool:

@@ -1,5 +1,6 @@
 """A column's cells as Arrow text, on which the number and date readers work in bulk."""
 
+import re
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 from functools import cache
@@ -16,7 +17,8 @@ from missfit.tables.gaps import GAPS_AMONG_NUMBERS
 from missfit.tables.options import ReadOptions, origin
 
 Texts = pa.Array  # of strings, with null for a gap
-FIRST_LOOK = 64  # cells that are tried before a whole column is
+StyleFinder = Callable[[Texts], set[str]]
+FIRST_LOOK = 16  # cells that are tried before a whole column is
 CLUE_ROWS = 2000
 
 
@@ -30,31 +32,50 @@ class Parsed:
 
     values: Vector  # NaN for a gap or a word
     words: Texts  # the cells that are neither gaps nor readable
-    style: str = ""  # the decimal mark or date order, where the cells have one
+    style: str = ""  # dmy or mdy; or the decimal mark, then the thousands mark if one occurs
     unit: str = ""
 
 
-@dataclass
+@dataclass(frozen=True)
 class Clues:
-    """What a table as a whole says about cells that could be read in two ways."""
+    """What settles the cells that could be read in two ways: 1,234 and 01/02/2020."""
 
     frame: pd.DataFrame
     options: ReadOptions
-    separator: str | None
-    _styles: dict[Callable[[Texts], set[str]], set[str]] = field(default_factory=dict)
+    separator: str  # of the table's file, if that is text
+    is_chunk: bool  # the file has more rows than these
+    at_fit: str = ""  # the style of the column being read
+    told_at_fit: bool = False
+    _shown: dict[StyleFinder, set[str]] = field(default_factory=dict)
 
     @classmethod
     def of(cls, frame: pd.DataFrame, options: ReadOptions | None = None) -> "Clues":
         noted = origin(frame)
-        return cls(frame, ReadOptions(**noted.get("options", {})) | options, noted.get("separator"))
+        options = ReadOptions(**noted.get("options", {})) | options
+        return cls(frame, options, noted.get("separator") or "", noted.get("is_chunk", False))
 
-    def styles(self, shown_by: Callable[[Texts], set[str]]) -> set[str]:
-        """The styles that `shown_by` finds in the table's text, all columns taken together."""
-        if shown_by not in self._styles:
-            cells = self.frame.iloc[:CLUE_ROWS].select_dtypes([object, "string"]).to_numpy(object)
-            texts = pd.Series([cell for cell in cells.ravel() if isinstance(cell, str)], dtype=str)
-            self._styles[shown_by] = shown_by(as_texts(texts))
-        return self._styles[shown_by]
+    def elsewhere(self, find: StyleFinder) -> set[str]:
+        """The styles that the table's text shows, all columns taken together."""
+        if find not in self._shown:
+            text = self.frame.iloc[:CLUE_ROWS].select_dtypes([object, "string"]).to_numpy(object)
+            cells = {cell for cell in text.ravel() if isinstance(cell, str)}
+            self._shown[find] = find(as_texts(pd.Series(list(cells), dtype=str)))
+        return self._shown[find]
+
+    def choose(self, own: set[str], told: str | None, at_fit: str, find: StyleFinder) -> str:
+        """A column's style, given those that its `own` cells show; "" where that is in doubt."""
+        if len(own) == 1:
+            # Another chunk, with no telling cell, would be read as at fit and so misread.
+            changed = self.is_chunk and not told and at_fit and at_fit not in own
+            return "" if changed else min(own)
+        if told or own:
+            return told or ""
+        if at_fit and self.told_at_fit:
+            return at_fit
+        others = self.elsewhere(find)
+        if at_fit:
+            return at_fit if at_fit in others or not others else ""
+        return min(others) if len(others) == 1 else ""
 
 
 def as_texts(cells: pd.Series, gaps: Collection[str] = ()) -> Texts:
@@ -91,8 +112,16 @@ def matches(texts: Texts, pattern: str) -> Mask:
 
 
 def any_match(texts: Texts, pattern: str) -> bool:
-    parts = (texts[:FIRST_LOOK], texts[FIRST_LOOK:])
-    return any(len(part) and pc.match_substring_regex(part, pattern).true_count for part in parts)
+    # Arrow compiles a pattern anew in each call, which costs more than a few cells in Python.
+    first = texts[:FIRST_LOOK].to_pylist()
+    found = any(text and re.search(pattern, text, re.ASCII) for text in first)
+    return found or (len(texts) > FIRST_LOOK and bool(matches(texts, pattern).any()))
+
+
+def may_hold(texts: Texts, *marks: bytes) -> bool:
+    """A quick look at all of a column's bytes, which include those of its gaps."""
+    data = texts.buffers()[2].to_pybytes()
+    return any(mark in data for mark in marks)
 
 
 def cast_all(texts: Texts, kind: pa.DataType) -> pa.Array | None:

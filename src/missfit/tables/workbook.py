@@ -95,5 +95,7 @@ def _typed(cells: list[Any]) -> pd.Series:
     if kinds and all(issubclass(kind, date) for kind in kinds):
         return pd.Series(cells, dtype="datetime64[us]")
     if kinds <= {int, float}:
-        return pd.Series(cells, dtype=float if float in kinds or None in cells else int)
+        return pd.Series(
+            cells, dtype=float if kinds != {int} else "Int64" if None in cells else int
+        )
     return pd.Series(cells, dtype=str if kinds == {str} else object)
