@@ -1,0 +1,1 @@
+"""The statistics of a study: tidy result tables in, tidy tables of findings out."""

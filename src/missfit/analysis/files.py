@@ -1,0 +1,131 @@
+"""The layouts of result files, and reading one with a message for the first row at fault."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from missfit.errors import MissfitError
+from missfit.tables import ReadOptions, Schema, read_cells
+from missfit.tables.gaps import GAPS_AMONG_NUMBERS
+
+# Each can be compared across datasets, which RMSE and MAE can't, and higher is better.
+METRICS = {"auc": "AUC", "accuracy": "accuracy", "f1": "F1", "r2": "R²"}
+SELECTIONS = ("overall", "none", "enforced")
+
+# A spreadsheet writes these in its own language.
+FLAGS = dict.fromkeys(["true", "wahr", "vrai", "verdadero", "yes", "1"], True)
+FLAGS |= dict.fromkeys(["false", "falsch", "faux", "falso", "no", "0"], False)
+CHOICES = {
+    "indicators": tuple(FLAGS),
+    "selection": SELECTIONS,
+    "half": ("train", "test"),
+    "metric": ("r2", "accuracy"),
+}
+ANY, COUNT = (-np.inf, np.inf), (0, np.inf)
+RANGES = {
+    "percentage": (0, 100),
+    "seed": ANY,
+    **dict.fromkeys(["auc", "accuracy", "f1"], (0, 1)),
+    **dict.fromkeys(["r2", "value"], (-np.inf, 1)),
+    "cv_score": ANY,
+    **dict.fromkeys(["fit_seconds", "imputer_size_bytes", "n_configurations"], COUNT),
+    **dict.fromkeys(["n_selected", "n_indicators_selected"], COUNT),
+}
+KEYS = ("dataset", "mechanism", "percentage", "seed", "imputer", *CHOICES)
+
+
+@dataclass(frozen=True)
+class Layout:
+    """Any of `KEYS` that a file has tell its rows apart. Other columns are ignored."""
+
+    required: tuple[str, ...]
+    one_of: tuple[str, ...]  # the file must have at least one of these numbers
+    optional: tuple[str, ...] = ()
+
+    @property
+    def numbers(self) -> tuple[str, ...]:
+        return self.one_of + self.optional
+
+
+_RUN = ("dataset", "mechanism", "percentage")
+SCORES = Layout(
+    (*_RUN, "imputer", "indicators", "selection"),
+    tuple(METRICS),
+    ("cv_score", "imputer_size_bytes", "n_configurations", "n_selected", "n_indicators_selected"),
+)
+COMPLETE = Layout(("dataset",), tuple(METRICS))
+WHOLE_SEARCH = Layout(_RUN, tuple(METRICS))
+TIMES = Layout((*_RUN, "imputer"), ("fit_seconds",))
+QUALITY = Layout((*_RUN, "imputer", "half", "metric"), ("value",))
+UNFINISHED = Layout((*_RUN, "imputer"), ())
+META_FEATURES = Layout(("dataset",), ())  # every other column but `task` is a meta-feature
+
+
+def read(path: Path | str | None, layout: Layout) -> pd.DataFrame:
+    """The file's keys and numbers. No file gives no rows; so may any file but the scores."""
+    empty = pd.DataFrame(columns=[*layout.required, *layout.one_of])
+    if path is None:
+        return empty
+    cells = read_cells(path)
+    _check_columns(path, cells, layout)
+    keys = [key for key in KEYS if key in cells]
+    values = layout.numbers or [name for name in cells if name not in (*KEYS, "task")]
+    values = [name for name in values if name in cells]
+    texts = cells[keys + values].astype("str").fillna("").apply(lambda column: column.str.strip())
+    texts = texts[(texts != "").any(axis=1)]  # a spreadsheet may keep rows that were cleared
+    if texts.empty:
+        return empty
+    numbers = tuple(name for name in texts if name in RANGES or name in values)
+    table = texts.copy()
+    if numbers:
+        written = cells.loc[texts.index, list(numbers)]
+        schema = Schema.infer(written, ReadOptions(numbers=numbers))
+        table[list(numbers)] = schema.encode(written)
+
+    def refuse(faulty: pd.Series, name: str, expected: str) -> None:
+        if faulty.any():
+            row = faulty.idxmax()
+            where = _row(path, texts[keys], row)
+            raise MissfitError(f"{where}: {name} is {texts[name][row]!r}, but {expected}.")
+
+    for name in keys:
+        refuse(texts[name] == "", name, "it can't be empty")
+        if name in CHOICES:
+            table[name] = texts[name].str.lower()
+            choices = ("True", "False") if name == "indicators" else CHOICES[name]
+            refuse(~table[name].isin(CHOICES[name]), name, f"must be {' or '.join(choices)}")
+    for name in numbers:
+        low, high = RANGES.get(name, ANY)
+        blank = texts[name].isin(GAPS_AMONG_NUMBERS) & (name not in keys)
+        refuse(table[name].isna() & ~blank, name, "must be a number")
+        refuse(table[name] < low, name, f"can't be below {low}")
+        refuse(table[name] > high, name, f"can't be above {high}")
+    if "indicators" in table:
+        table["indicators"] = table["indicators"].map(FLAGS)
+    if (repeated := table.duplicated(keys)).any():
+        row = repeated.idxmax()
+        first = (table[keys] == table.loc[row, keys]).all(axis=1).idxmax()
+        raise MissfitError(
+            f"{_row(path, texts[keys], row)} repeats row {first + 2}. Remove one, or tell repeated "
+            "runs apart in a column named seed."
+        )
+    table.attrs = {}  # pandas would copy the reader's notes at every step from here on
+    return table.reset_index(drop=True)
+
+
+def _check_columns(path: Path | str, cells: pd.DataFrame, layout: Layout) -> None:
+    lacking = [name for name in layout.required if name not in cells]
+    if layout.one_of and not any(name in cells for name in layout.one_of):
+        lacking.append(" or ".join(layout.one_of))
+    if lacking:
+        raise MissfitError(
+            f"{path}, row 1: the header lacks {', '.join(lacking)}. "
+            f"It has {', '.join(map(str, cells))}."
+        )
+
+
+def _row(path: Path | str, keys: pd.DataFrame, position: int) -> str:
+    """Numbered as in a spreadsheet, where the header is row 1."""
+    return f"{path}, row {position + 2} ({', '.join(keys.loc[position])})"
