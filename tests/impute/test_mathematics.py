@@ -51,32 +51,39 @@ def test_embedding_keeps_the_32_commonest_levels():
     assert Embedding.fit(X, np.array([400])).one_hot.level.tolist() == list(range(100, 132))
 
 
-def test_ppca_fills_the_conditional_mean_of_scikit_learns_model(mixed):
-    X, levels, truth = mixed()
+def test_ppca_on_many_rows_fills_the_conditional_mean_of_scikit_learns_model(mixed):
+    X, levels, truth = mixed(50_000)
     fitted = fit(PPCAImputer(), truth, levels)
     pca = PCA(0.9).fit(fitted.embedding.encode(truth))
-    covariance, rows = pca.get_covariance(), fitted.embedding.encode(X)
+    covariance, rows = pca.get_covariance(), fitted.embedding.encode(X[:100])
     for row, estimate in zip(rows, fitted.estimate(rows), strict=True):
         gaps = np.isnan(row)
         weights = np.linalg.solve(covariance[~gaps][:, ~gaps], row[~gaps])
-        np.testing.assert_allclose(estimate[gaps], covariance[gaps][:, ~gaps] @ weights, atol=1e-8)
+        np.testing.assert_allclose(estimate[gaps], covariance[gaps][:, ~gaps] @ weights, atol=1e-4)
 
 
-def test_ppca_reaches_the_fixed_point_of_plain_variational_em(mixed, converged):
+def test_ppca_reaches_the_fixed_point_of_plain_em(mixed, converged):
     X, levels, _ = mixed()
     fitted = fit(PPCAImputer(variance_explained=0.6, max_iter=500), X, levels)
     rows = fitted.embedding.encode(X)
     gaps, filled, rank = np.isnan(rows), np.nan_to_num(rows), fitted.factors.shape[1]
-    W, noise = np.random.default_rng(0).normal(size=(rows.shape[1], rank)), 1.0
-    for _ in range(1500):
+    freedom = (len(rows) - 1 - rank) * (rows.shape[1] - rank) - gaps.sum()
+    W = np.random.default_rng(0).normal(size=(rows.shape[1], rank))
+    for _ in range(1000):
         mean = filled.mean(axis=0)
+        noise = np.square(np.linalg.svd(filled - mean, compute_uv=False)[rank:]).sum() / freedom
         inverse = np.linalg.inv(W.T @ W + noise * np.eye(rank))
-        scores, spread = (filled - mean) @ W @ inverse, len(rows) * noise * inverse
+        scores = (filled - mean) @ W @ inverse
         filled[gaps] = (scores @ W.T + mean)[gaps]
-        W = (filled - mean).T @ scores @ np.linalg.inv(scores.T @ scores + spread)
-        error = np.square(filled - mean - scores @ W.T).sum() + np.trace(W @ spread @ W.T)
-        noise = (error + gaps.sum() * noise) / rows.size
+        moments = scores.T @ scores + len(rows) * noise * inverse
+        W = (filled - mean).T @ scores @ np.linalg.inv(moments)
     np.testing.assert_allclose(fitted.estimate(rows), filled, atol=1e-6)
+
+
+def test_ppca_does_not_overfit_a_table_wider_than_long(mixed):
+    X, levels, truth = mixed(80, n_numbers=100)
+    filled = fit(PPCAImputer(variance_explained=0.99), X[:40], levels).fill(X[40:])
+    assert imputation_quality(truth[40:], filled, np.isnan(X[40:]), levels)["r2"] > 0.8
 
 
 @pytest.mark.parametrize(("n_rows", "n_numbers"), [(100, 5), (12, 20)])

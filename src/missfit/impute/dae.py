@@ -31,7 +31,7 @@ class DAEImputer(NetworkImputer):
         dropout: float = 0.5,
         theta: int = 7,
         epochs: int = 500,
-        max_steps: int | None = None,
+        max_steps: int | None = 50_000,
         batch_size: int = 64,
         learning_rate: float | None = None,
         objective: str = "masked",

@@ -5,7 +5,7 @@ from itertools import groupby
 
 import numpy as np
 
-from missfit.arrays import Matrix, Vector
+from missfit.arrays import Mask, Matrix, Vector
 from missfit.deadline import check_deadline
 from missfit.impute.base import BaseImputer, FitJob
 from missfit.impute.embedding import Embedding
@@ -52,11 +52,10 @@ class LowRankImputer(BaseImputer):
         self.max_iter = max_iter
         self.add_indicator = add_indicator
 
-    def _kept_shares(self, variances: Vector, first: Vector, rank: int, observed: float) -> Vector:
+    def _kept_shares(self, variances: Vector, first: Vector, rank: int, gaps: Mask) -> Vector:
         """The share to keep of each of at most `rank` leading components.
 
-        `variances` are those of the components now and `first` those with means in the gaps;
-        `observed` is the mean number of observed features in a row.
+        `variances` are those of the components now, and `first` those with means in the gaps.
         """
         raise NotImplementedError
 
@@ -83,21 +82,21 @@ class LowRankImputer(BaseImputer):
     def _factorise(
         self, features: Matrix, first: Spectrum, rank: int
     ) -> tuple[Vector, Matrix, int]:
-        gaps = np.flatnonzero(np.isnan(features))
-        observed = (features.size - len(gaps)) / len(features)
+        gaps = np.isnan(features)
+        cells = np.flatnonzero(gaps)
         filled = np.ascontiguousarray(np.nan_to_num(features))
         small_change = TOLERANCE * np.vdot(filled, filled)
-        fills = np.zeros(len(gaps))
+        fills = np.zeros(len(cells))
         for iteration in range(self.max_iter):
             check_deadline()
             mean = filled.mean(axis=0)
             centred = filled - mean
             spectrum = Spectrum(centred) if iteration else first
-            shares = self._kept_shares(spectrum.variances, first.variances, rank, observed)
+            shares = self._kept_shares(spectrum.variances, first.variances, rank, gaps)
             factors = spectrum.axes(len(shares)) * np.sqrt(np.clip(shares, 0, MOST_KEPT))
-            previous, fills = fills, (centred @ factors @ factors.T + mean).take(gaps)
+            previous, fills = fills, (centred @ factors @ factors.T + mean).take(cells)
             change = fills - previous
             if np.vdot(change, change) <= small_change:
                 break
-            filled.put(gaps, fills + MOMENTUM * change)
+            filled.put(cells, fills + MOMENTUM * change)
         return mean, factors, iteration + 1

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from missfit.arrays import Vector
+from missfit.arrays import Mask, Vector
 from missfit.impute.low_rank import LowRankImputer
 
 
@@ -18,5 +18,5 @@ class SoftImputer(LowRankImputer):
     [[7.0, 14.0, -7.0]]
     """
 
-    def _kept_shares(self, variances: Vector, first: Vector, rank: int, observed: float) -> Vector:
+    def _kept_shares(self, variances: Vector, first: Vector, rank: int, gaps: Mask) -> Vector:
         return 1 - np.sqrt(first[rank] / variances[:rank])
