@@ -1,11 +1,12 @@
 """The `missfit` command. Its modules import nothing heavy until a command runs."""
 
 import sys
+import warnings
 from collections.abc import Sequence
 
 import typer
 
-from missfit.cli import analyze, study
+from missfit.cli import analyze, fit, flags, impute, predict, study
 from missfit.errors import MissfitError
 
 BAD_INPUT = 2
@@ -19,7 +20,7 @@ def build_app() -> typer.Typer:
         pretty_exceptions_enable=False,  # these would print local variables, such as users' rows
         rich_markup_mode=None,
     )
-    for commands in (study, analyze):
+    for commands in (fit, predict, impute, study, analyze):
         commands.register(app)
     return app
 
@@ -27,7 +28,9 @@ def build_app() -> typer.Typer:
 def main(arguments: Sequence[str] | None = None) -> None:
     """Run one command and exit. Bad input and file faults print one message and give code 2."""
     try:
-        build_app()(args=arguments, prog_name="missfit")
+        with warnings.catch_warnings():
+            warnings.showwarning = flags.warn  # type: ignore[assignment]
+            build_app()(args=arguments, prog_name="missfit")
     except (MissfitError, OSError) as error:
         print(f"Error: {error}", file=sys.stderr)
         sys.exit(BAD_INPUT)

@@ -1,0 +1,170 @@
+"""`missfit fit`: from a table to a saved model, its report and an MLflow run."""
+
+import os
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import typer
+
+from missfit.cli import flags
+from missfit.errors import MissfitError
+
+REPORT = "report.html"
+# What a time limit keeps back for saving, drawing the report and logging the run.
+CLOSING_SECONDS = 1.5
+LEAST_SEARCH_SHARE = 0.25
+
+
+def _column(help: str) -> Any:
+    return typer.Option(metavar="COLUMN", help=help)
+
+
+def fit(
+    table: flags.Table,
+    target: Annotated[str, _column("The column to predict.")],
+    out: Annotated[Path, typer.Option(metavar="DIR", help="A folder for the model and report.")],
+    test: Annotated[
+        Path | None, typer.Option(metavar="TABLE", help="Labelled rows to score the model on.")
+    ] = None,
+    effort: Annotated[
+        Literal["quick", "standard", "thorough"], typer.Option(help="How widely to search.")
+    ] = "standard",
+    task: Annotated[
+        Literal["classification", "binary", "multiclass", "regression"] | None,
+        typer.Option(metavar="T", help="classification, binary, multiclass or regression."),
+    ] = None,
+    metric: Annotated[
+        str | None,
+        typer.Option(
+            metavar="M",
+            help="auc (the default), accuracy, balanced_accuracy, f1, log_loss or brier; for "
+            "regression r2 (the default), rmse or mae.",
+        ),
+    ] = None,
+    group: Annotated[str | None, _column("Keep each subject's rows in one fold.")] = None,
+    time_column: Annotated[
+        str | None, typer.Option("--time", metavar="COLUMN", help="Validate forward along this.")
+    ] = None,
+    positive: Annotated[
+        str | None, typer.Option(metavar="LABEL", help="A binary target's positive class.")
+    ] = None,
+    max_features: Annotated[
+        int | None, typer.Option(metavar="K", min=1, help="The most columns the model may need.")
+    ] = None,
+    margin: Annotated[
+        float | None,
+        typer.Option(metavar="GAIN", min=0, help="The least gain that matters. Default: 0.01 AUC."),
+    ] = None,
+    time_limit: Annotated[
+        float | None, typer.Option(metavar="SECONDS", help="Stop with the best model so far.")
+    ] = None,
+    seed: flags.Seed = 0,
+    jobs: flags.Jobs = -1,
+    overwrite: Annotated[
+        bool, typer.Option("--overwrite", help="Replace a model and report that are at --out.")
+    ] = False,
+    *,
+    options: Any,
+) -> None:
+    """Find the best model for a table, and whether imputation was worth it."""
+    started = time.time()
+    if time_limit is not None and not time_limit > 0:
+        raise MissfitError(f"--time-limit must be above 0 seconds, not {time_limit:g}.")
+    _check_destination(out, overwrite)
+    from missfit.tables import Target
+
+    X, y = _read_labelled(table, target, options, whole=True)
+    inferred = Target.infer(y, task, positive, options)
+    test_rows = test and _read_labelled(test, target, options, whole=False)
+    if test_rows:
+        inferred.encode(test_rows[1])  # a label that can't be scored should not cost a search
+
+    from missfit.auto.estimators import AutoClassifier, AutoRegressor
+    from missfit.report.model import write_model_report
+    from missfit.report.model_text import summary_lines
+    from missfit.tracking import log_fit, prepare_tracking
+
+    settings = {
+        "effort": effort,
+        "metric": metric,
+        "max_features": max_features,
+        "margin": margin,
+        "time_limit": time_limit,
+        "group": group and flags.column_named(group, X.columns, "--group column"),
+        "time": time_column and flags.column_named(time_column, X.columns, "--time column"),
+        "n_jobs": jobs,
+        "random_state": seed,
+    }
+    estimator = AutoClassifier(positive=positive) if inferred.n_classes else AutoRegressor()
+    estimator.set_params(**settings, read_options=options)
+    if time_limit:
+        prepare_tracking()  # like the imports above, paid first so that its time is known
+        left = time_limit - (time.time() - started) - CLOSING_SECONDS
+        estimator.time_limit = max(left, LEAST_SEARCH_SHARE * time_limit)
+    with _progress_bar() as estimator.progress:
+        model = estimator.fit(X, y).model_
+
+    model.save(out, overwrite=overwrite)
+    if overwrite:
+        (out / REPORT).unlink(missing_ok=True)  # it describes the model that was replaced
+    scores, warnings = _score_test(model, *test_rows) if test_rows else (None, [])
+    report = write_model_report(model, out / REPORT, test_scores=scores, warnings=warnings)
+    for sentence in warnings:
+        flags.warn(sentence)
+    typer.echo("\n".join(summary_lines(model, scores)))
+    typer.echo(f"Saved to {out}. Report: {report}")
+    given = {"table": table.name, "target": target, "positive": positive} | options.given()
+    log_fit(model, out, settings | given, scores, [report])
+
+
+def _check_destination(out: Path, overwrite: bool) -> None:
+    """Refuse before the search what would be refused after it."""
+    from missfit.store import holds_model
+
+    nearest = next(path for path in (out, *out.absolute().parents) if path.exists())
+    if not nearest.is_dir() or not os.access(nearest, os.W_OK):
+        raise MissfitError(f"Cannot save to {out}: {nearest} is not a folder that can be written.")
+    found = "a model" if holds_model(out) else REPORT if (out / REPORT).exists() else None
+    if found and not overwrite:
+        raise MissfitError(
+            f"{out} already holds {found}. Choose another --out, or add --overwrite."
+        )
+
+
+def _read_labelled(path: Path, target: str, options: Any, *, whole: bool) -> tuple[Any, Any]:
+    """A file's features and target. A `whole` one must have every column that `options` name."""
+    from missfit.tables import read_cells
+    from missfit.tables.schema import check_named_columns
+
+    cells = read_cells(path, options)
+    label = flags.column_named(target, cells.columns, f"target in {path.name}:")
+    if whole:
+        check_named_columns(options, cells.columns)
+    return cells.drop(columns=label), cells[label]
+
+
+def _score_test(model: Any, X: Any, y: Any) -> tuple[dict[str, float] | None, list[str]]:
+    """Scores and warnings. A test table that can't be scored doesn't cost the fit its report."""
+    from missfit.auto.screening import drift
+
+    try:
+        sentences = drift(model.findings.screening, model.schema, model.schema.encode(X))
+        return model.score(X, y), [f"In the test table: {sentence}" for sentence in sentences]
+    except MissfitError as error:
+        return None, [f"The test table was not scored. {error}"]
+
+
+@contextmanager
+def _progress_bar() -> Iterator[Callable[[float], Any]]:
+    from tqdm import tqdm
+
+    layout = "Searching {percentage:3.0f}% |{bar}| {elapsed}"
+    with tqdm(total=100, bar_format=layout, leave=False, disable=None) as bar:  # only on a terminal
+        yield lambda done: bar.update(int(100 * done) - bar.n)
+
+
+def register(app: typer.Typer) -> None:
+    app.command()(flags.with_reading_flags(fit))

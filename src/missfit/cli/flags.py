@@ -1,0 +1,83 @@
+"""The arguments and flags that several commands share."""
+
+import inspect
+from collections.abc import Callable, Iterable
+from functools import wraps
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import typer
+
+from missfit.errors import MissfitError, unknown_choice
+
+Table = Annotated[Path, typer.Argument(help="A CSV, TSV, xlsx, Parquet or ARFF file.")]
+Folder = Annotated[Path, typer.Argument(metavar="DIR", help="The folder that `fit` wrote.")]
+Output = Annotated[
+    Path | None,
+    typer.Option(metavar="FILE", help="A CSV, TSV, xlsx or Parquet file. Default: CSV on stdout."),
+]
+Seed = Annotated[
+    int, typer.Option(metavar="N", min=0, max=2**32 - 1, help="The seed of every random choice.")
+]
+Jobs = Annotated[int, typer.Option(metavar="N", help="Cores to use; -1 for all.")]
+
+
+def _repeatable(flag: str, metavar: str, help: str) -> Any:
+    option = typer.Option(flag, metavar=metavar, help=f"{help} Repeatable.")
+    return Annotated[list[str] | None, option]
+
+
+# One for each field of `ReadOptions`.
+READING_FLAGS: dict[str, Any] = {
+    "sheet": Annotated[
+        str | None, typer.Option(metavar="NAME", help="A workbook's sheet, by name or number.")
+    ],
+    "decimal": Annotated[
+        Literal[".", ","] | None, typer.Option(help="The decimal mark, for cells such as 1,234.")
+    ],
+    "date_order": Annotated[
+        Literal["dmy", "mdy"] | None, typer.Option(help="For cells such as 01/02/2020.")
+    ],
+    "gaps": _repeatable("--gap", "[COLUMN=]VALUE", "Read this as a gap, such as -999."),
+    "not_gaps": _repeatable("--not-gap", "[COLUMN=]VALUE", "Read this as a level, such as NA."),
+    "categories": _repeatable("--category", "COLUMN", "Read this column as a category."),
+    "numbers": _repeatable("--number", "COLUMN", "Read this column as numbers."),
+}
+
+
+def with_reading_flags(command: Callable[..., None]) -> Callable[..., None]:
+    """Show a command's `options` parameter to Typer as the flags that make up `ReadOptions`."""
+
+    @wraps(command)
+    def run(**arguments: Any) -> None:
+        from missfit.tables import ReadOptions
+
+        options = ReadOptions(**{name: arguments.pop(name) for name in READING_FLAGS})
+        command(**arguments, options=options)
+
+    own = [p for p in inspect.signature(command).parameters.values() if p.name != "options"]
+    flags = [
+        inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=flag)
+        for name, flag in READING_FLAGS.items()
+    ]
+    run.__signature__ = inspect.Signature(own + flags)  # type: ignore[attr-defined]
+    run.__annotations__ = {parameter.name: parameter.annotation for parameter in own + flags}
+    return run
+
+
+def check_not_the_input(out: Path | None, table: Path) -> None:
+    if out and out.exists() and table.exists() and out.samefile(table):
+        raise MissfitError(f"--out names the input, {table}, which would be lost. Choose another.")
+
+
+def column_named(name: str, labels: Iterable[Any], role: str) -> Any:
+    """The label that a name typed on the command line stands for."""
+    by_name = {str(label): label for label in labels}
+    if name not in by_name:
+        raise unknown_choice(role, name, by_name)
+    return by_name[name]
+
+
+def warn(sentence: object, *_: object) -> None:
+    """Print to stderr, so that a table on stdout stays clean. Fits `warnings.showwarning`."""
+    typer.echo(f"Warning: {sentence}", err=True)

@@ -1,0 +1,97 @@
+"""`missfit predict` and `missfit evaluate`: a saved model on new rows."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from missfit.cli import flags
+from missfit.errors import MissfitError
+
+
+def predict(
+    folder: flags.Folder,
+    table: flags.Table,
+    keep: Annotated[
+        list[str] | None,
+        typer.Option(metavar="COLUMN", help="Copy this column to the output. Repeatable."),
+    ] = None,
+    out: flags.Output = None,
+    *,
+    options: Any,
+) -> None:
+    """Write a prediction, and each class's probability, for every row of a table."""
+    from missfit.auto.model import Model
+    from missfit.tables import write_table
+
+    flags.check_not_the_input(out, table)
+    model = Model.load(folder)
+
+    def frames() -> Iterator[Any]:
+        for cells, outputs in _outputs(model, table, options):
+            frame = model.frame_of(outputs)
+            for place, name in enumerate(dict.fromkeys(keep or ())):
+                label = flags.column_named(name, cells.columns, "--keep column")
+                if name in frame:
+                    raise MissfitError(f"Cannot keep {name!r}: the output has its own such column.")
+                frame.insert(place, name, cells[label].array)
+            yield frame
+
+    write_table(frames(), out)
+
+
+def evaluate(
+    folder: flags.Folder,
+    table: flags.Table,
+    target: Annotated[
+        str | None,
+        typer.Option(metavar="COLUMN", help="The true values. Default: the name they had at fit."),
+    ] = None,
+    *,
+    options: Any,
+) -> None:
+    """Score a saved model on newly labelled rows."""
+    import numpy as np
+    import pandas as pd
+
+    from missfit.auto.model import Model
+    from missfit.report import model_text as text
+
+    model = Model.load(folder)
+    predicted, truths = [], []
+    for cells, outputs in _outputs(model, table, options):
+        label = flags.column_named(target or model.target.name, cells.columns, "target")
+        predicted.append(outputs)
+        truths.append(cells[label])
+    y = pd.concat(truths)
+    scores = model.score_outputs(np.concatenate(predicted), y)
+    unlabelled = int(np.isnan(model.target.encode(y)).sum())
+    aside = f"; {unlabelled:,} without a target were set aside" if unlabelled else ""
+    typer.echo(f"Scores on {len(y) - unlabelled:,} rows{aside}:")
+    for metric, value in scores.items():
+        typer.echo(
+            f"  {metric:<18} {'undefined on these rows' if np.isnan(value) else f'{value:.4f}'}"
+        )
+    typer.echo(f"At fit: {text.estimate_sentence(model.findings)}")
+
+
+def _outputs(model: Any, table: Path, options: Any) -> Iterator[tuple[Any, Any]]:
+    """Each chunk of a file with the model's outputs for it, and at the end any warning of drift."""
+    from missfit.auto.screening import DriftWatch
+    from missfit.tables import read_chunks
+
+    screening = model.findings.screening  # a study's models have none
+    watch = screening and DriftWatch(screening, model.schema)
+    for cells in read_chunks(table, options):
+        X = model.schema.encode(cells)
+        if watch:
+            watch.add(X)
+        yield cells, model.outputs_of_matrix(X)
+    for sentence in watch.sentences() if watch else ():
+        flags.warn(sentence)
+
+
+def register(app: typer.Typer) -> None:
+    for command in (predict, evaluate):
+        app.command()(flags.with_reading_flags(command))
