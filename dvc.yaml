@@ -33,7 +33,7 @@ stages:
       - data/tables
       - src/missfit
     outs:
-      - results/cells
+      - results/cells: {persist: true}  # so that a rerun can reuse cells from `dvc pull`
       - results/absent.csv
       - results/complete_scores.csv
       - results/imputer_times.csv

@@ -1,5 +1,5 @@
 # Past the paper's limits: more mechanisms, imputers and tasks, on repeated splits and masks.
-search: quick
+search: trees  # every learner takes gaps, so `native` meets the imputers on equal terms
 imputers: [mean_mode, native, knn, iterative, missforest, soft_impute, ppca, dae, gain]
 repeats: 3
 designs:

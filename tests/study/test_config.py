@@ -82,7 +82,7 @@ def test_any_folder_name_survives_as_an_override(folder):
         ("run imputer=dae,gain", ["--multirun"]),
         ("run seed=-1", ["seed must be"]),
         ("run dataset=hepatitis data.folder=nowhere", ["nowhere/hepatitis.arff", "data.folder"]),
-        ("run +dataset.target_rule=target<9", ["breast_cancer", "only one class"]),
+        ("run +dataset.target_rule='target<9'", ["breast_cancer", "only one class"]),
         ("run +dataset.target=outcome", ["'outcome'", "mean radius"]),
         ("run +dataset.tagret=x", ["Did you mean 'target'"]),
         ("run imputer=ppca +imputer.grid.rank=[1]", ["rank", "variance_explained"]),

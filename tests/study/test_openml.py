@@ -76,7 +76,7 @@ def fetch(dataset_id=7, timeout=60, folder=None):
 def test_a_download_is_typed_and_loses_ids_and_the_other_labels(server):
     dataset = fetch()
     assert dataset.X.dtypes.astype(str).to_dict() == {
-        "count": "float64",
+        "count": "int64",
         "empty": "float64",
         "site": "category",
     }

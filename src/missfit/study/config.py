@@ -3,7 +3,7 @@
 import os
 import shutil
 import sys
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -71,15 +71,18 @@ def override(key: str, value: object) -> str:
     return f"{key}={written(value)}"
 
 
-def plain(config: DictConfig, choices: Mapping[str, str]) -> dict[str, Any]:
+def plain(config: DictConfig, hydra: Any) -> dict[str, Any]:
     """Resolve a composed config, with each group's option typed and named after its file."""
     if str(Path.cwd()) not in sys.path:
         sys.path.append(str(Path.cwd()))  # so that a `_target_` can name the project's own module
+    choices = hydra.runtime.choices
     keys = [str(key) for key in config if key != "hydra"]
     values = cast(dict, OmegaConf.to_container(OmegaConf.masked_copy(config, keys), resolve=True))
     for group, kind in OPTION_OF_GROUP.items():
         where = f"conf/{group}/{choices[group]}.yaml"
         values[group] = typed(kind, {**values[group], "name": choices[group]}, where)
+    if any(each.lstrip("+~").startswith("imputer.grid") for each in hydra.overrides.task):
+        values["search"].imputer_grids = {}  # a grid that was typed outranks the search's
     if values.get("study"):
         values["study"]["name"] = choices["study"]
     return values
@@ -88,4 +91,4 @@ def plain(config: DictConfig, choices: Mapping[str, str]) -> dict[str, Any]:
 def compose_plain(conf: Path, overrides: Sequence[str]) -> dict[str, Any]:
     with initialize_config_dir(str(conf), version_base=HYDRA_VERSION):
         config = compose("config", list(overrides), return_hydra_config=True)
-    return plain(config, config.hydra.runtime.choices)
+    return plain(config, config.hydra)

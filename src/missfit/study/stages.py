@@ -3,6 +3,7 @@
 import io
 import shutil
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -17,7 +18,7 @@ from missfit.study.jobs import Job, build_jobs
 from missfit.study.logbook import cell_logger
 from missfit.study.masks import draw_mask, split
 from missfit.study.options import Cell, DatasetOption
-from missfit.study.results import CELLS, REPORT, RESULTS, Result
+from missfit.study.results import CELLS, REPORT, RESULTS, Result, read_result
 from missfit.study.runner import QUALITY, SEARCH
 from missfit.study.tidy import write_csv, write_quality_table, write_search_tables
 from missfit.tables import Schema, Target
@@ -44,6 +45,7 @@ def mask(study: Study) -> None:
 
 def automl(study: Study) -> None:
     jobs = _jobs(study)
+    _adopt_pulled_cells(jobs)
     _write_searches(jobs, SEARCH.run(jobs, study.settings, cell_logger(study.settings)))
 
 
@@ -56,6 +58,7 @@ def quality(study: Study) -> None:
 def collect(study: Study) -> None:
     """Write the outputs of `automl` and `quality` from the finished cells, computing none."""
     jobs = _jobs(study)
+    _adopt_pulled_cells(jobs)
     results = SEARCH.finished(jobs)
     if not results:
         raise MissfitError(f"No cell of {study.name} has finished with this code, config and data.")
@@ -79,6 +82,7 @@ def analyze(study: Study) -> None:
         quality=table("imputation_quality"),
         meta_features=table("meta_features"),
         whole_search=table("whole_search_scores"),
+        absent=table("absent"),
         excluded=study.excluded,
     )
     log_report(
@@ -123,6 +127,15 @@ def _jobs(study: Study) -> list[Job]:
 
 def _with_hidden_values(jobs: Sequence[Job]) -> list[Job]:
     return [job for job in jobs if job.cell.masked and job.cell.imputer.estimator]
+
+
+def _adopt_pulled_cells(jobs: Sequence[Job]) -> None:
+    """Fill the resume cache from results that another clone computed."""
+    for job in jobs:
+        with suppress(MissfitError):
+            path = CELLS / f"{job.cell.name}.zip"
+            if not SEARCH.path(job).exists() and read_result(path).record["key"] == job.key:
+                SEARCH.keep(job, path.read_bytes())
 
 
 def _write_searches(jobs: Sequence[Job], results: Mapping[str, Result]) -> None:

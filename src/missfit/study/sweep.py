@@ -37,8 +37,7 @@ class Request:
 
     @classmethod
     def of(cls, config: DictConfig) -> Self:
-        runtime = HydraConfig.get().runtime
-        values = plain(config, runtime.choices)
+        values = plain(config, HydraConfig.get())
         if values.get("study"):
             raise MissfitError(
                 "`missfit run` takes single cells and -m sweeps. For a whole study, name it in "
@@ -46,7 +45,7 @@ class Request:
             )
         settings = Settings.of(values)
         cell = Cell(*(values[group] for group in GROUPS), settings.percentage, settings.seed)
-        return cls(cell, settings, Path(runtime.output_dir))
+        return cls(cell, settings, Path(HydraConfig.get().runtime.output_dir))
 
 
 def run(arguments: Sequence[str]) -> None:

@@ -1,0 +1,154 @@
+import os
+import signal
+import sqlite3
+import subprocess
+import sys
+from contextlib import closing
+from pathlib import Path
+from urllib.request import urlopen
+
+import psutil
+import pytest
+
+from missfit.auto.model import Model
+from missfit.study.generated import clinic
+from missfit.study.results import read_result
+from missfit.tracking import log_fit
+from missfit.tracking.database import DATABASE, ENVIRONMENT, open_client, set_environment
+from missfit.tracking.runs import Run
+from missfit.tracking.tracker import Tracker
+
+pytestmark = pytest.mark.usefixtures("project")
+CELL = "run dataset=clinic_small search=tiny"
+EIGHT_AT_ONCE = """
+import multiprocessing, sys
+import mlflow.store.tracking.sqlalchemy_store  # once, not eight times
+from missfit.tracking.runs import Run
+from missfit.tracking.tracker import Tracker
+
+def log(number):
+    for key in (f"own-{number}", "shared"):
+        Tracker("missfit", strict=True).log(Run(key, key, lambda folder: None))
+
+with multiprocessing.get_context("fork").Pool(8) as pool:
+    pool.map(log, range(8), chunksize=1)
+"""
+
+
+def plain_run(key="one", **fields):
+    return Run(key, key, lambda folder: (folder / "note.txt").touch(), **fields)
+
+
+def test_mlflow_is_told_not_to_call_home(monkeypatch):
+    environment = {}
+    monkeypatch.setattr(os, "environ", environment)
+    set_environment()
+    monkeypatch.undo()
+    assert environment["MLFLOW_DISABLE_TELEMETRY"] == "true"
+    assert environment["MLFLOW_MODEL_CATALOG_URI"] == ""
+    set_environment()
+    from mlflow import environment_variables
+
+    source = Path(environment_variables.__file__).read_text("utf-8")
+    assert [name for name in ENVIRONMENT if name not in source] == []
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs fork")
+def test_eight_processes_on_one_new_database_lose_no_run_and_repeat_none(runs):
+    DATABASE.unlink()
+    set_environment()
+    subprocess.run([sys.executable, "-c", EIGHT_AT_ONCE], check=True)
+    assert [run.info.run_name for run in runs()] == [*(f"own-{n}" for n in range(8)), "shared"]
+    assert {run.info.status for run in runs()} == {"FINISHED"}
+
+
+def test_a_run_that_was_cut_off_is_closed_and_then_replaced(runs, monkeypatch):
+    def interrupt(*arguments):
+        raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):  # noqa: PT012
+        patch.setattr(type(open_client()), "log_artifacts", interrupt)
+        Tracker("missfit").log(plain_run("cut"))
+    client = open_client()
+    client.create_run(runs()[0].info.experiment_id, run_name="someone else's")
+    Tracker("missfit").log(plain_run("next"))
+    assert [run.info.status for run in runs()] == ["KILLED", "FINISHED", "RUNNING"]
+    Tracker("missfit").log(plain_run("cut"))
+    assert [run.info.status for run in runs()] == ["FINISHED", "FINISHED", "RUNNING"]
+
+
+def test_a_deleted_experiment_costs_no_run(missfit, runs):
+    missfit(CELL)
+    open_client().delete_experiment(runs()[0].info.experiment_id)
+    missfit(f"{CELL} seed=1")
+    assert len(runs()) == 2
+
+
+def test_a_database_from_an_older_mlflow_costs_no_result(missfit, runs, monkeypatch):
+    older = Path("older.db")
+    older.write_bytes(DATABASE.read_bytes())
+    with closing(sqlite3.connect(older)) as database, database:
+        database.execute("UPDATE alembic_version SET version_num = '451aebb31d03'")
+    with monkeypatch.context() as patch:
+        patch.setenv("MLFLOW_TRACKING_URI", f"sqlite:///{older}")
+        assert "mlflow db upgrade" in missfit(CELL).err
+        assert "mlflow db upgrade" in missfit("log", code=2).err
+    assert "Added 1 runs" in missfit("log").out
+
+
+def test_any_name_or_value_is_logged_as_text(runs):
+    hostile = "x' or '1'='1 <b>ü</b>"
+    params = {f"p{n}": n for n in range(150)} | {"BI+MM, [a]": hostile, "long": "a" * 9000}
+    Tracker("missfit", strict=True).log(plain_run(params=params, tags={"dataset": hostile}))
+    (run,) = runs()
+    assert len(run.data.params) == 152
+    assert run.data.params["BI_MM_ _a_"] == run.data.tags["dataset"] == hostile
+
+
+def test_a_fit_is_logged_with_its_model_and_nothing_else_from_its_folder(runs, write):
+    import mlflow.pyfunc
+
+    read_result(Path(__file__).with_name("result_v1.zip")).extract(Path("kept"))
+    write({"kept/model/patients.csv": "private", "report.html": "<p>"})
+    model = Model.load("kept/model")
+    run_id = log_fit(
+        model, Path("kept/model"), {"effort": "quick"}, {"auc": 0.9}, [Path("report.html")]
+    )
+    (run,) = runs()
+    assert (run.info.run_id, run.data.params) == (run_id, {"effort": "quick"})
+    assert run.data.metrics["bbc_cv_score"] == model.findings.estimate.value
+    names = {file.name for file in Path("mlruns").rglob("*")}
+    assert names >= {"report.html", "leaderboard.csv", "MLmodel"}
+    assert "patients.csv" not in names
+    rows, _ = clinic(30)
+    logged = mlflow.pyfunc.load_model(f"{run.info.artifact_uri}/model")
+    assert logged.predict(rows).equals(model.predict_frame(rows))
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs process groups")
+def test_runs_reach_a_server_and_stopping_it_costs_no_result(
+    missfit, runs, free_port, until, monkeypatch, caplog, tmp_path
+):
+    served = tmp_path / "server"
+    served.mkdir()
+    DATABASE.rename(served / DATABASE)
+    command = [sys.executable, "-c", "from missfit.cli import main; main()", "ui"]
+    server = subprocess.Popen([*command, f"--port={free_port}"], cwd=served, start_new_session=True)
+    try:
+        until(lambda: urlopen(f"http://127.0.0.1:{free_port}/health").status == 200)
+        family = psutil.Process(server.pid).children(recursive=True)
+        sockets = [each for process in family for each in process.net_connections()]
+        assert {each.laddr.ip for each in sockets if each.status == "LISTEN"} == {"127.0.0.1"}
+        monkeypatch.setenv("MLFLOW_TRACKING_URI", f"http://ann:s3cret@127.0.0.1:{free_port}")
+        monkeypatch.setenv("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "0")
+        outputs = [missfit(CELL)]
+        assert [run.info.status for run in runs()] == ["FINISHED"]
+        assert list(served.rglob("MLmodel"))
+        assert "s3cret" not in repr(runs())
+    finally:
+        os.killpg(server.pid, signal.SIGKILL)
+        server.wait()
+    outputs.append(missfit(f"{CELL} seed=1"))
+    assert "Could not log to MLflow" in outputs[-1].err
+    assert "s3cret" not in repr(outputs) + caplog.text
+    assert "0 of 1 cells to compute" in missfit(f"{CELL} seed=1").err
