@@ -1,4 +1,4 @@
-# The paper's space: with its 24 imputer settings, with and without indicators, 2,016 configurations.
+# The paper's space: with its 24 imputer settings, with and without indicators, 1,872 configurations.
 # Arguments for every imputer that has them.
 imputer_settings: {objective: published}
 # Narrower grids than the imputers' own, by imputer name.
@@ -12,9 +12,10 @@ plan:
     - {name: lasso, penalty: 0.1}
     - {name: ses, max_k: 2, alpha: 0.05}
   learners:
-    - {name: ridge, penalty: [0.1, 1, 10, 100]}
-    - {name: tree, min_leaf: 5}
-    - {name: forest, trees: 250, min_leaf: [1, 3]}
-    - {name: svm, kernel: linear, cost: [0.1, 1]}
-    - {name: svm, kernel: polynomial, degree: [2, 3], cost: 1}
-    - {name: svm, kernel: rbf, cost: [1, 3, 10]}
+    - {name: ridge, encoding: normal, penalty: [0.3, 3, 30]}
+    - {name: svm, encoding: normal, kernel: linear, cost: [0.1, 1]}
+    - {name: svm, encoding: normal, kernel: polynomial, degree: [2, 3], cost: 1}
+    - {name: svm, encoding: normal, kernel: rbf, cost: [1, 5]}
+    - {name: tree, min_leaf: [5, 15]}
+    - {name: forest, trees: 200, min_leaf: 1}
+    - {name: forest, trees: 200, min_leaf: 3, max_features: 0.33}

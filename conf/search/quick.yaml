@@ -1,5 +1,5 @@
 # A small space with short training, for a first look.
-imputer_settings: {n_estimators: 50, epochs: 100, steps: 1000}
+imputer_settings: {n_estimators: 50, max_steps: 400, steps: 1000}
 imputer_grids:
   missforest: {}
   soft_impute: {}

@@ -74,16 +74,22 @@ class Model:
 
     def predict_frame(self, table: Any) -> pd.DataFrame:
         """`prediction`, then `probability_<class>` for each class, in the order of the rows."""
-        outputs = self.outputs(table)
+        frame = self.frame_of(self.outputs(table))
+        return frame.set_axis(table.index) if isinstance(table, pd.DataFrame) else frame
+
+    def frame_of(self, outputs: Matrix) -> pd.DataFrame:
         columns = {"prediction": self._labels(outputs)}
         if self.target.n_classes:
             names = (f"probability_{label}" for label in self.target.classes)
             columns |= zip(names, self._by_class(outputs).T, strict=True)
-        return pd.DataFrame(columns, index=table.index if isinstance(table, pd.DataFrame) else None)
+        return pd.DataFrame(columns)
 
     def score(self, table: Any, y: Any) -> dict[str, float]:
         """Every metric of the task, on the rows that have a target."""
-        outputs, codes = self.outputs(table), self.target.encode(y)
+        return self.score_outputs(self.outputs(table), y)
+
+    def score_outputs(self, outputs: Matrix, y: Any) -> dict[str, float]:
+        codes = self.target.encode(y)
         labelled = np.flatnonzero(~np.isnan(codes))
         if len(labelled) == 0:
             raise MissfitError(f"No row has a value of the target {self.target.name!r}.")

@@ -11,7 +11,7 @@ from missfit.impute.filler import fill_in_blocks
 from missfit.learn.trees import Trees
 from missfit.store import stored
 
-MOST_SWEEPS = 10
+FILLING_SWEEPS = 4  # more change the fills, but no longer improve them
 
 
 @stored("column_forest")
@@ -40,7 +40,7 @@ class ForestFiller:
 
     start: ConstantFiller
     forests: tuple[ColumnForest, ...]
-    sweeps: int
+    sweeps: int  # that fitting took
 
     def fill(self, X: Matrix) -> Matrix:
         return fill_in_blocks(X, self._sweep, X.shape[1])
@@ -48,7 +48,7 @@ class ForestFiller:
     def _sweep(self, X: Matrix) -> Matrix:
         gaps = np.isnan(X)
         filled = self.start.fill(X)
-        for _ in range(self.sweeps):
+        for _ in range(FILLING_SWEEPS):
             for forest in self.forests:
                 rows = np.flatnonzero(gaps[:, forest.column])
                 if len(rows):
@@ -58,7 +58,5 @@ class ForestFiller:
         return filled
 
     def check(self) -> None:
-        if not 0 <= self.sweeps <= MOST_SWEEPS:
-            raise ValueError(f"a MissForest has at most {MOST_SWEEPS} sweeps")
         if not all(0 <= forest.column < len(self.start.values) for forest in self.forests):
             raise ValueError("a MissForest fills a column that it doesn't have")

@@ -11,7 +11,7 @@ from missfit.arrays import Integers, Matrix
 from missfit.impute.base import BaseImputer, FitJob
 from missfit.impute.constant_filler import ConstantFiller
 from missfit.impute.filler import Filler
-from missfit.impute.forest_filler import MOST_SWEEPS, ColumnForest, ForestFiller
+from missfit.impute.forest_filler import ColumnForest, ForestFiller
 from missfit.learn.binning import Bins
 from missfit.learn.encoding import OneHot
 from missfit.learn.growing import UNLIMITED, candidate_count, grow_forest
@@ -22,7 +22,7 @@ class MissForestImputer(BaseImputer):
     """Fill each column from a random forest on the others, in sweeps until the fills settle.
 
     Sweeps stop after `max_iter`, or when the change in the fills first grows. Only the last good
-    sweep's forests are kept; new rows pass through them repeatedly. Columns without gaps get a
+    sweep's forests are kept; new rows pass through them four times. Columns without gaps get a
     forest too, for the gaps of new rows. A category is filled with one of its 32 commonest levels.
 
     `max_features` is the share of the other columns that a split looks at, or "sqrt".
@@ -84,7 +84,7 @@ class MissForestImputer(BaseImputer):
         bins = Bins.of(filled, levels)
         varying = np.flatnonzero(np.ptp(filled, axis=0) > 0)
         if len(varying) < 2:
-            return ForestFiller(start, (), 0), 0
+            return ForestFiller(start, (), 1), 0
         seed = check_random_state(self.random_state).randint(2**31)
         deepest = 0
 
@@ -135,7 +135,7 @@ class MissForestImputer(BaseImputer):
                 break
             kept, last_change, sweeps = forests, change, sweeps + 1
         complete = [grow(column) for column in by_gaps if not counts[column]]
-        return ForestFiller(start, (*complete, *kept), min(max(sweeps, 2), MOST_SWEEPS)), deepest
+        return ForestFiller(start, (*complete, *kept), sweeps), deepest
 
 
 def _targets(column: Matrix, levels: Integers) -> tuple[Integers, Matrix]:

@@ -6,16 +6,20 @@ from typing import Literal, Self
 
 import numpy as np
 
-from missfit.arrays import Integers, Matrix, Sample
+from missfit.arrays import Integers, Matrix, Sample, Vector
 from missfit.learn.encoding import OneHot
 from missfit.store import stored
 
 # standard: numbers as they are, categories one-hot. normal: the same, with each number's skew
-# taken out. ordinal: one column a category, its levels in the order of their mean target.
-Encoding = Literal["standard", "normal", "ordinal"]
+# taken out. ramps: the same, with each number spread over several `Ramps`. ordinal: one column a
+# category, its levels in the order of their mean target.
+Encoding = Literal["standard", "normal", "ramps", "ordinal"]
 
 MOST_ONE_HOT_COLUMNS = 400
 MOST_LEVELS_FITTED_IN_SAMPLE = 12
+MOST_RAMP_COLUMNS = 300
+MOST_RAMPS = 6
+RAMP_LENGTH = 2.0  # from a number's lowest value to its highest; two levels are 1.4 apart
 CROSS_FITS = 8
 PRIOR_ROWS = 3.0
 QUANTILES = np.linspace(0.002, 0.998, 41)
@@ -84,13 +88,44 @@ class Warp:
         return cls(column, np.stack([values, (scores - warped.mean()) / (warped.std() or 1.0)]))
 
 
+@stored("ramps")
+@dataclass(frozen=True)
+class Ramps:
+    """Output i rises from 0 to `height[i]` as column `source[i]` goes from `low[i]` to `high[i]`.
+
+    A number's ramps join its quantiles, so a linear model can bend at each, and a kernel sees
+    about the sum of the columns' distances in rank.
+    """
+
+    source: Integers
+    low: Vector
+    high: Vector
+    height: Vector
+
+    @classmethod
+    def fit(cls, X: Matrix, columns: Integers) -> Self:
+        count = int(np.clip(MOST_RAMP_COLUMNS // max(len(columns), 1), 1, MOST_RAMPS))
+        places = (np.linspace(0.005, 0.995, count + 1) * len(X)).astype(int)
+        ordered = np.sort(X[:, columns], axis=0)
+        knots = ordered[places]
+        flat = knots[0] == knots[-1]  # nearly constant: its few other values are all that it has
+        knots[0, flat], knots[-1, flat] = ordered[0, flat], ordered[-1, flat]
+        which, step = np.nonzero((knots[1:] > knots[:-1]).T)
+        height = RAMP_LENGTH / np.sqrt(np.bincount(which)[which])
+        return cls(columns[which], knots[step, which], knots[step + 1, which], height)
+
+    def apply(self, X: Matrix) -> Matrix:
+        return ((X[:, self.source] - self.low) / (self.high - self.low)).clip(0, 1) * self.height
+
+
 @stored("features")
 @dataclass(frozen=True)
 class Features:
-    """Turns a standardised matrix into a learner's columns: `one_hot`'s, then the level means."""
+    """Turns a standardised matrix into a learner's columns: one-hot, ramps, then level means."""
 
     warps: tuple[Warp, ...]
     one_hot: OneHot
+    ramps: Ramps
     means: tuple[LevelMeans, ...]
 
     @classmethod
@@ -106,29 +141,32 @@ class Features:
             most_levels = _levels_within_budget(levels, len(X))
             one_hot = OneHot.fit(X, levels, most_levels)
             averaged = np.flatnonzero(levels > most_levels)
+        if encoding == "ramps":
+            one_hot = OneHot(one_hot.source[one_hot.level >= 0], one_hot.level[one_hot.level >= 0])
         warped = numbers.tolist() if encoding == "normal" else []
         fitted = [LevelMeans.fit(sample, column) for column in averaged.tolist()]
         features = cls(
             tuple(Warp.fit(X, column) for column in warped),
             one_hot,
+            Ramps.fit(X, numbers if encoding == "ramps" else numbers[:0]),
             tuple(means for means, _ in fitted),
         )
-        return features, np.hstack([features._unsupervised(X), *(own for _, own in fitted)])
+        return features, np.hstack([*features._unsupervised(X), *(own for _, own in fitted)])
 
     def apply(self, X: Matrix) -> Matrix:
-        return np.hstack([self._unsupervised(X), *(means.apply(X) for means in self.means)])
+        return np.hstack([*self._unsupervised(X), *(means.apply(X) for means in self.means)])
 
     def sources(self) -> Integers:
         """The input column behind each output column."""
         averaged = (np.full(means.table.shape[1], means.column) for means in self.means)
-        return np.concatenate([self.one_hot.source, *averaged])
+        return np.concatenate([self.one_hot.source, self.ramps.source, *averaged])
 
-    def _unsupervised(self, X: Matrix) -> Matrix:
+    def _unsupervised(self, X: Matrix) -> tuple[Matrix, Matrix]:
         if self.warps:
             X = X.copy()
             for warp in self.warps:
                 X[:, warp.column] = np.interp(X[:, warp.column], *warp.knots)
-        return self.one_hot.apply(X)
+        return self.one_hot.apply(X), self.ramps.apply(X)
 
 
 def _levels_within_budget(levels: Integers, n_rows: int) -> int:

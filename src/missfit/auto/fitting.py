@@ -1,0 +1,177 @@
+"""A whole fit: search, blend, refit, verdict."""
+
+import math
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+
+import numpy as np
+
+from missfit.arrays import Matrix, Vector
+from missfit.auto.comparisons import comparisons, judgements
+from missfit.auto.diagnostics import diagnose
+from missfit.auto.efforts import Plan, plan_for
+from missfit.auto.explanation import equivalent_features, importance
+from missfit.auto.findings import Findings
+from missfit.auto.model import Model
+from missfit.auto.problem import Problem
+from missfit.deadline import OutOfTime, until
+from missfit.evaluate.bootstrap import Estimate, ranking
+from missfit.evaluate.calibration import Calibrator
+from missfit.evaluate.decisions import tuned_class_weights
+from missfit.evaluate.ensemble import Blend, blend
+from missfit.evaluate.metrics import Metric
+from missfit.search.column_budget import ColumnBudget
+from missfit.search.executor import Protocol, Search
+from missfit.search.folds import Fold, forward_folds, stratified_folds
+from missfit.search.leaderboard import leaderboard
+from missfit.search.pipeline import Ensemble, Pipeline
+from missfit.search.refit import Refitter
+from missfit.search.tasks import OUT_OF_TIME
+from missfit.tables import Target
+
+# Shares of the search's time that the statistics take, and that a refit takes beyond its rows'.
+STATISTICS_SHARE = 0.15
+REFIT_ALLOWANCE = 1.1
+# A multivariate imputer makes a model larger and slower, so it must earn its place in the ensemble
+# by cutting the squared error by this share.
+IMPUTER_TOLL = 0.01
+
+
+@dataclass(frozen=True)
+class Request:
+    effort: str
+    metric: Metric
+    max_features: int | None
+    margin: float | None
+    deadline: float
+    seed: int
+    n_jobs: int | None
+    progress: Callable[[float], None] | None
+
+
+def fit_model(problem: Problem, target: Target, request: Request) -> Model:
+    started = time.process_time()
+    sample, metric, seed = problem.sample, request.metric, request.seed
+    plan = plan_for(request.effort, sample, request.max_features, seed)
+    folds = _folds(problem, plan, seed)
+    budget = ColumnBudget(request.max_features, problem.source) if request.max_features else None
+    protocol = Protocol(
+        folds=folds,
+        units=problem.units,
+        metric=metric,
+        seed=seed,
+        choose_columns=budget,
+        dropping_group=plan.dropping_group,
+        deadline=_search_deadline(request.deadline, folds, len(sample.y)),
+        n_jobs=request.n_jobs,
+        progress=request.progress,
+    )
+    search = Search(sample, plan.space, protocol)
+    truth, scores = search.truth, search.scores[search.complete]
+    order, merits = ranking(scores, truth, metric)
+    margin = metric.default_margin(truth) if request.margin is None else request.margin
+    judged = judgements(search, margin) if np.isnan(sample.X).any() else {}
+    finished = [search.space[index] for index in search.complete]
+    costly = np.array([each.imputation.is_multivariate for each in finished])
+    blended = blend(scores, truth, metric, costly, IMPUTER_TOLL, seed)
+
+    refitter = Refitter(sample, budget, seed)
+    members = _refit(search, blended, refitter, request.deadline)
+    places = list(members)
+    weights = blended.weights[places] / blended.weights[places].sum()
+    ensemble = Ensemble(tuple(members.values()), weights, truth.is_regression)
+    predictions = np.tensordot(weights, Calibrator(scores[places], truth).predictions(), 1)
+    not_tried = [*plan.left_out, *_cut_short(search)]
+    if unfitted := np.count_nonzero(blended.weights) - len(members):
+        not_tried.append(
+            f"The time limit left {unfitted} of the ensemble's members unfitted; the estimate is "
+            "for the ensemble with them."
+        )
+
+    shares: dict[str, float] = {}
+    equivalents: tuple[tuple[str, ...], ...] = ()
+    with until(request.deadline), suppress(OutOfTime):
+        verdict = comparisons(judged, [finished[place] for place in order], refitter)
+        shares = importance(problem, ensemble, seed)
+        equivalents = equivalent_features(problem)
+    findings = Findings(
+        effort=request.effort,
+        seed=seed,
+        n_rows=len(sample.y),
+        estimate=Estimate.of(metric, blended.out_of_bag),
+        cv_score=float(metric.sign * merits[order[0]]),
+        leaderboard=leaderboard(
+            search, order, merits, dict(zip(search.complete[places], weights, strict=True))
+        ),
+        seconds=search.seconds | {"total": time.process_time() - started},
+        margin=float(margin),
+        verdict=verdict,
+        not_tried=tuple(not_tried),
+        equivalent_features=equivalents,
+        screening=problem.screening,
+        diagnostics=diagnose(sample, _by_row(predictions, folds, len(sample.y)), shares),
+    )
+    class_weights: Vector = np.empty(0)
+    if not truth.is_regression:
+        class_weights = tuned_class_weights(predictions, metric.name)
+    return Model.of(
+        problem.schema, ensemble, target=target, class_weights=class_weights, findings=findings
+    )
+
+
+def _folds(problem: Problem, plan: Plan, seed: int) -> list[Fold]:
+    """The plan's folds, as far as they are needed: a long table is judged well by one."""
+    sample = problem.sample
+    if problem.time is None:
+        folds = stratified_folds(sample, problem.units, plan.n_folds, plan.repeats, seed)
+    else:
+        folds = forward_folds(sample, problem.units, problem.time, plan.n_folds)
+    # With a rare class, its rows are what counts.
+    worth = 1.0
+    if sample.n_classes:
+        worth = min(1.0, 5 * np.sort(np.bincount(sample.y.astype(int)))[-2] / len(sample.y))
+    validated = worth * np.cumsum([len(fold.valid) for fold in folds])
+    return folds[: 1 + int(np.searchsorted(validated, plan.enough_validated))]
+
+
+def _search_deadline(deadline: float, folds: list[Fold], n_rows: int) -> float:
+    """Ends the search early enough for everything that it tried to be refitted."""
+    refit_share = REFIT_ALLOWANCE * n_rows / sum(len(fold.train) for fold in folds)
+    now = time.time()
+    return now + (deadline - now) / (1 + STATISTICS_SHARE + refit_share)
+
+
+def _refit(
+    search: Search, blended: Blend, refitter: Refitter, deadline: float
+) -> dict[int, Pipeline]:
+    """The ensemble's members by their place among the complete, heaviest first, while time lasts."""
+    members: dict[int, Pipeline] = {}
+    places = np.argsort(-blended.weights, kind="stable")[: np.count_nonzero(blended.weights)]
+    with suppress(OutOfTime):
+        for place in places.tolist():
+            index = search.complete[place]
+            with until(deadline if members else math.inf):
+                calibration = Calibrator(search.scores[[index]], search.truth).affine(0)
+                members[place] = refitter.pipeline(search.space[index], *calibration)
+    return members
+
+
+def _cut_short(search: Search) -> list[str]:
+    late: dict[str, dict[str, None]] = {}
+    for index in np.flatnonzero(search.status == OUT_OF_TIME):
+        configuration = search.space[index]
+        late.setdefault(configuration.imputation.name, {})[configuration.learner.name] = None
+    started = {search.space[index].imputation.name for index in search.complete}
+    parts = [
+        f"{name} with {', '.join(learners)}" if name in started else name
+        for name, learners in late.items()
+    ]
+    return [f"The time limit left untried: {'; '.join(parts)}."] if parts else []
+
+
+def _by_row(predictions: Matrix, folds: list[Fold], n_rows: int) -> Matrix:
+    by_row = np.full((n_rows, predictions.shape[1]), np.nan)
+    by_row[np.concatenate([fold.valid for fold in folds])] = predictions
+    return by_row

@@ -1,0 +1,74 @@
+"""Weights for a mean of calibrated models, and an honest estimate of that mean's score."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.linalg import cholesky, solve_triangular
+from scipy.optimize import nnls
+
+from missfit.arrays import Mask, Matrix, Vector
+from missfit.evaluate.calibration import Calibrator
+from missfit.evaluate.metrics import Metric
+from missfit.evaluate.truth import Truth, left_out
+
+# The pull towards equal weights, as if this many rows had favoured them.
+SHRINKAGE_ROWS = 20
+LEAST_WEIGHT = 0.02  # a member below it costs more to fit and run than it adds
+MOST_CANDIDATES = 150
+MOST_RESAMPLES, LEAST_RESAMPLES = 200, 40
+WORK = 30_000_000  # scores times resamples
+
+
+@dataclass(frozen=True)
+class Blend:
+    weights: Vector  # one a model; they sum to 1
+    out_of_bag: Vector  # for each resample, the merit of the blend that was made in its bag
+
+
+def blend(
+    scores: Matrix, truth: Truth, metric: Metric, costly: Mask, toll: float, seed: int
+) -> Blend:
+    """Blend out-of-fold scores (models, entries, outputs).
+
+    `costly` models take part only if they cut the squared error by a share of `toll`. Each
+    resample repeats all of it, calibration included, so the estimate covers every choice.
+    """
+    calibrator = Calibrator(scores, truth)
+    n_units = len(np.unique(truth.unit))
+
+    def made_on(counts: Vector) -> tuple[Vector, Matrix]:
+        predictions = calibrator.predictions(counts)
+        drawn = np.flatnonzero(counts)
+        errors = (predictions[:, drawn] - truth.targets[drawn]) * np.sqrt(counts[drawn, None])
+        errors = errors.reshape(len(errors), -1)
+        weights, error = _stack(errors, ~costly, SHRINKAGE_ROWS / n_units)
+        if costly.any():
+            with_all, least_error = _stack(errors, np.ones_like(costly), SHRINKAGE_ROWS / n_units)
+            weights = with_all if least_error < (1 - toll) * error else weights
+        members = np.flatnonzero(weights)
+        return weights, np.tensordot(weights[members], predictions[members], 1)
+
+    count = int(np.clip(WORK // scores.size, LEAST_RESAMPLES, MOST_RESAMPLES))
+    merits = [
+        metric.merit(made_on(counts)[1][None], truth, left_out(counts[:, None])).item()
+        for counts in truth.resamples(count, seed).T
+    ]
+    return Blend(made_on(truth.once[:, 0])[0], np.array(merits))
+
+
+def _stack(errors: Matrix, eligible: Mask, shrinkage: float) -> tuple[Vector, float]:
+    """The convex weights with the least penalised squared error, and their squared error."""
+    own = np.einsum("ij,ij->i", errors, errors)
+    candidates = np.flatnonzero(eligible)
+    candidates = candidates[np.argsort(own[candidates], kind="stable")[:MOST_CANDIDATES]]
+    chosen = errors[candidates]
+    gram = chosen @ chosen.T
+    # The least w'Aw with w >= 0 and sum(w) = 1 is the least w'Aw - 2 sum(w) with w >= 0, rescaled.
+    upper = cholesky(gram / (gram[0, 0] or 1.0) + shrinkage * np.eye(len(gram)), check_finite=False)
+    wanted = solve_triangular(upper, np.ones(len(gram)), trans="T", check_finite=False)
+    found = nnls(upper, wanted, maxiter=50 * len(gram))[0]
+    found[found < min(LEAST_WEIGHT * found.sum(), found.max() / 2)] = 0
+    found /= found.sum()
+    weights = np.zeros(len(errors))
+    weights[candidates] = found
+    return weights, float(found @ gram @ found)
