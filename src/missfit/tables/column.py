@@ -13,11 +13,11 @@ from missfit.arrays import Vector
 from missfit.errors import MissfitError
 from missfit.tables.dates import day_of, days_of, parse_dates, stamps_of
 from missfit.tables.frames import listing
-from missfit.tables.levels import Level, LevelCodes, with_truths
+from missfit.tables.levels import Distinct, Level, LevelCodes, with_truths
 from missfit.tables.limits import LARGEST_NUMBER
 from missfit.tables.numbers import parse_numbers
 from missfit.tables.options import spellings_for
-from missfit.tables.texts import CellTypeError, Clues, Parsed, as_texts, matches
+from missfit.tables.texts import CellTypeError, Clues, Parsed, as_texts, cleaned, matches
 
 Kind = Literal["number", "category", "date"]
 FEW_WORDS = 5
@@ -128,13 +128,13 @@ class Column:
         held = held_kind(cells, self.name)
         if self.kind == "category":
             codes = self.codes if gaps == self.gaps else LevelCodes(self.levels, gaps)
-            return codes.of_all(cells), None
+            return codes.of_all(Distinct.of(cells)), None
         is_date = self.kind == "date" or bool(self.part)
         if is_date and held == "date":
             return days_of(cells), None
         if not is_date and (held == "number" or cells.dtype.kind == "b"):
             return without_gaps_by_value(typed_numbers(cells), gaps), None
-        texts = as_texts(cells, gaps)
+        texts = cleaned(as_texts(cells), gaps)
         # A file with another separator was saved in another way, and has to speak for itself.
         if len({self.separator, clues.separator} - {""}) < 2:
             clues = replace(clues, at_fit=self.style, told_at_fit=self.told)
@@ -157,10 +157,10 @@ class Column:
         """Floats as the array that `read_table` shows."""
         if self.kind == "category":
             codes = np.where(values < len(self.levels), values, -1).astype(np.int64)
-            return pd.Categorical.from_codes(codes, pd.Index(with_truths(self.levels)))
+            return pd.Categorical.from_codes(codes, list(with_truths(self.levels)))
         if self.kind == "date":
             return stamps_of(values)
-        whole = (values == np.round(values)).all() and (np.abs(values) < 2**53).all()
+        whole = (values == np.floor(values)).all() and (np.abs(values) < 2**53).all()
         return values.astype(np.int64) if whole else values
 
 

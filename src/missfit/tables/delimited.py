@@ -19,7 +19,7 @@ from pyarrow import csv as arrow_csv
 from missfit.errors import MissfitError
 from missfit.tables.layout import HEAD_ROWS, Row, check_header, find_header, is_value, labelled
 from missfit.tables.limits import MOST_CELL_CHARACTERS, MOST_COLUMNS, MOST_LINE_BYTES, check_limit
-from missfit.tables.source import open_text, survey
+from missfit.tables.source import open_text, survey, utf8_blocks
 from missfit.tables.texts import may_hold
 
 SEPARATORS = "\t;|,"  # a tie goes to the one that is least likely to occur inside cells
@@ -151,22 +151,19 @@ def _batches(path: Path, dialect: Dialect, schema: pa.Schema) -> Iterator[pa.Rec
 
 
 def _arrow_batches(path: Path, dialect: Dialect, schema: pa.Schema) -> Iterator[pa.RecordBatch]:
+    size = min(max(BLOCK_BYTES, 2000 * dialect.line_bytes), 16 * BLOCK_BYTES)
     options = arrow_csv.ReadOptions(use_threads=False, column_names=schema.names)
+    options.skip_rows, options.block_size = dialect.header_lines, 4 * (size + MOST_LINE_BYTES)
     parse = arrow_csv.ParseOptions(delimiter=dialect.separator)
     convert = arrow_csv.ConvertOptions(column_types=schema)
-    # Arrow's streaming reader reads far ahead on a thread of its own, so we cut the blocks.
-    size = min(max(BLOCK_BYTES, 2000 * dialect.line_bytes), 16 * BLOCK_BYTES)
-    options.block_size = 4 * (size + MOST_LINE_BYTES)
-    with open_text(path, dialect.encoding) as file:
-        for _ in range(dialect.header_lines):
-            file.readline()
-        while block := file.read(size) + file.readline():
-            data = pa.BufferReader(block.encode())
-            yield from arrow_csv.read_csv(data, options, parse, convert).to_batches()
+    # Arrow's streaming reader runs far ahead on a thread of its own, so we cut the blocks.
+    for block in utf8_blocks(path, dialect.encoding, size):
+        yield from arrow_csv.read_csv(pa.BufferReader(block), options, parse, convert).to_batches()
+        options.skip_rows = 0
 
 
 def _needs_a_closer_look(cells: pa.Array) -> bool:
-    if may_hold(cells, b"\n", b"\r"):
+    if may_hold(cells, b"\n\r"):
         return True
     may_be_long = cells.buffers()[2].size > MOST_CELL_CHARACTERS
     return may_be_long and pc.max(pc.binary_length(cells)).as_py() > MOST_CELL_CHARACTERS

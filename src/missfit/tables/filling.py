@@ -10,7 +10,7 @@ from missfit.arrays import Vector
 from missfit.tables.column import Column
 from missfit.tables.dates import format_date, stamps_of
 from missfit.tables.numbers import decimals_shown, format_number
-from missfit.tables.texts import Clues, Parsed, as_texts
+from missfit.tables.texts import Clues, Parsed, as_texts, cleaned
 
 
 def fill_column(column: Column, cells: pd.Series, fills: Vector, clues: Clues) -> pd.Series:
@@ -18,7 +18,7 @@ def fill_column(column: Column, cells: pd.Series, fills: Vector, clues: Clues) -
     values, parsed = column.parse(cells, clues)
     gaps = np.isnan(values) & ~np.isnan(fills)
     if parsed and len(parsed.words):  # a word such as <5 says something, so it is kept
-        gaps &= ~pc.is_in(as_texts(cells), parsed.words).to_numpy(zero_copy_only=False)
+        gaps &= ~pc.is_in(cleaned(as_texts(cells)), parsed.words).to_numpy(zero_copy_only=False)
     if column.kind == "category":
         gaps &= fills < len(column.levels)
     if not gaps.any():
@@ -73,7 +73,7 @@ def _placed(cells: pd.Series, rows: np.ndarray, new: Any) -> pd.Series:
         filled = cells.copy()
     try:
         filled.iloc[rows] = pd.array(new, dtype=filled.dtype)
-    except (TypeError, ValueError, OverflowError):  # such as words for an all-gap column of floats
+    except (TypeError, ValueError, OverflowError, NotImplementedError):  # an empty column, mostly
         filled = cells.astype(object)
         filled.iloc[rows] = new
     return filled

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from missfit.arrays import Vector
 from missfit.tables.column import (
@@ -20,11 +21,20 @@ from missfit.tables.column import (
 from missfit.tables.dates import days_of, look_like_dates, parse_dates
 from missfit.tables.frames import listing
 from missfit.tables.gaps import GAPS_AMONG_NUMBERS, likely_sentinels
-from missfit.tables.levels import key, observed_levels
+from missfit.tables.levels import Distinct, key, observed_levels
 from missfit.tables.limits import LARGEST_NUMBER
 from missfit.tables.numbers import FEW_LEVELS, parse_numbers
 from missfit.tables.options import spellings_for
-from missfit.tables.texts import FIRST_LOOK, Clues, Parsed, Texts, any_match, as_texts, matches
+from missfit.tables.texts import (
+    FIRST_LOOK,
+    Clues,
+    Parsed,
+    Texts,
+    as_texts,
+    cleaned,
+    matches,
+    may_hold,
+)
 
 _LIKE_A_NUMBER = r"^[^\pL]*\pN|^[+-]?(?i:inf)"
 
@@ -54,8 +64,11 @@ def _by_kind(column: Column, cells: pd.Series, clues: Clues) -> tuple[Column, Ve
     if held != "text":
         return _number(column, typed_numbers(cells))
 
-    texts = as_texts(cells, column.gaps)
-    if texts.null_count == len(texts):  # nothing but gaps, or levels such as None and Unknown
+    texts = as_texts(cells)
+    if not column.lenient and not may_hold(texts, b"0123456789"):
+        return _category(column, cells, clues)
+    texts = cleaned(texts, column.gaps)
+    if texts.null_count == len(texts):
         return _category(column, cells, clues)
     if not column.lenient and not _starts_with_numbers(texts):
         distinct = texts.unique().drop_null()
@@ -90,7 +103,12 @@ def _starts_with_numbers(texts: Texts) -> bool:
 
 def _are_codes(texts: Texts, values: Vector) -> bool:
     """Whether whole numbers would lose something as floats: 007, or an id's last digits."""
-    return not (values > np.floor(values)).any() and any_match(texts, r"^(0\d+|\d{16,})$")
+    if (values > np.floor(values)).any():
+        return False
+    longer = pc.binary_length(texts).fill_null(0).to_numpy() > 1
+    padded = longer & pc.starts_with(texts, "0").fill_null(False).to_numpy(zero_copy_only=False)
+    suspects = texts.filter(padded | (values >= 1e15))
+    return len(suspects) > 0 and bool(matches(suspects, r"^\d+$").any())
 
 
 def _words_are_strays(parsed: Parsed) -> bool:
@@ -143,7 +161,8 @@ def _date(column: Column, days: Vector) -> tuple[Column, Vector]:
 
 def _category(column: Column, cells: pd.Series, clues: Clues) -> tuple[Column, Vector]:
     not_gaps = spellings_for(column.label, clues.options.not_gaps)
-    levels = observed_levels(cells, column.gaps, not_gaps)
+    distinct = Distinct.of(cells)
+    levels = observed_levels(distinct, column.gaps, not_gaps)
     if not levels:
         return _number(column, np.full(len(cells), np.nan))
     notes = tuple(
@@ -152,4 +171,4 @@ def _category(column: Column, cells: pd.Series, clues: Clues) -> tuple[Column, V
         if level in GAPS_AMONG_NUMBERS
     )
     column = replace(column, kind="category", levels=levels, notes=column.notes + notes)
-    return column, column.codes.of_all(cells)
+    return column, column.codes.of_all(distinct)

@@ -28,7 +28,7 @@ def is_value(cell: str) -> bool:
 
 def find_header(rows: Sequence[Row]) -> int:
     """The index of the header, which may follow a title, notes and blank rows."""
-    filled = [sum(bool(cell.strip()) for cell in row) for row in rows]
+    filled = [sum(map(bool, map(str.strip, row))) for row in rows]
     widest = max(filled, default=0)
     if not widest:
         raise MissfitError("It is empty.")
@@ -106,20 +106,21 @@ def check_edge_rows(frame: pd.DataFrame, options: ReadOptions) -> None:
     if len(frame) < 3:
         return
     gaps = GAPS_AMONG_NUMBERS | {entry.rpartition("=")[2] for entry in options.gaps}
-    top, *below = (_as_row(row, gaps) for row in frame.iloc[:8].to_numpy(object))
+    top, last = (_as_row(frame.iloc[at], gaps) for at in (0, -1))
     if not any(map(is_value, top)):
+        below = (_as_row(row, gaps) for row in frame[1:8].to_numpy(object))
         columns = (list(filter(None, cells)) for cells in zip(*below, strict=True))
         over_values = {
             cell
             for cell, cells in zip(top, columns, strict=True)
             if cell and not cell.startswith(("<", ">")) and cells and all(map(is_value, cells))
         }
-        if len(over_values) > 1 or (over_values and len(top) > 1 and sum(map(bool, top)) == 1):
+        if len(over_values) > 1 or (over_values and sum(map(bool, top)) == 1 < len(top)):
             raise MissfitError(
                 f"The row below its header has words above numbers ({listing(sorted(over_values))})"
                 ". If they are units or labels, remove that row; if gaps, name them with --gap."
             )
-    label = next(filter(None, _as_row(frame.iloc[-1:].to_numpy(object)[0], gaps)), "")
+    label = next(filter(None, last), "")
     if _TOTAL.fullmatch(label) and frame.isin([label]).sum().sum() == 1:
         raise MissfitError(f"Its last row, {label!r}, sums up the others. Remove that row.")
 

@@ -3,14 +3,16 @@
 import re
 import unicodedata
 from collections.abc import Collection, Hashable, Iterable
+from dataclasses import dataclass
 from decimal import Decimal
 from functools import cached_property
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from missfit.arrays import Vector
+from missfit.arrays import Integers, Vector
 from missfit.tables.frames import native
 from missfit.tables.gaps import GAPS_AMONG_NUMBERS, gaps_among_levels
 
@@ -23,16 +25,16 @@ _NUMBER = re.compile(r"[+-]?\d{1,25}([.,]\d{1,25})?(e[+-]?\d{1,3})?", re.ASCII)
 def as_level(cell: Any) -> Level:
     """A cell as something that can be stored."""
     if isinstance(cell, str):
-        return str(cell)
+        return cell.strip()
     if isinstance(cell, bytes):
-        return cell.decode(errors="replace")
+        return cell.decode(errors="replace").strip()
     cell = native(cell)
     return cell if isinstance(cell, int | float) else str(cell)
 
 
 def key(level: Level) -> str:
-    """Equal for spellings of one level: 1 and 1.0, TRUE and true, with spaces round or without."""
-    text = str(level).strip()
+    """Equal for spellings of one level, such as 1 and 1.0, or TRUE and true."""
+    text = str(level)
     if not text.isascii():
         return unicodedata.normalize("NFC", text)
     if text.endswith((".0", ",0")) and text[:-2].lstrip("-").isdigit():
@@ -62,17 +64,29 @@ def by_loose_key(levels: Iterable[Hashable]) -> dict[str, int | None]:
     return found
 
 
+@dataclass(frozen=True)
+class Distinct:
+    """A column as its distinct cells, so that each is looked at once."""
+
+    cells: list[Level]
+    codes: Integers  # each row's index into `cells`, or -1
+    declared: bool  # by a categorical dtype, whose owner has said what is a level
+
+    @classmethod
+    def of(cls, column: pd.Series) -> "Distinct":
+        codes, cells = column.array.factorize()
+        declared = isinstance(column.dtype, pd.CategoricalDtype)
+        return cls([as_level(cell) for cell in cells.tolist()], codes, declared)
+
+
 def observed_levels(
-    cells: pd.Series, gaps: Collection[str] = (), not_gaps: Collection[str] = ()
+    distinct: Distinct, gaps: Collection[str] = (), not_gaps: Collection[str] = ()
 ) -> tuple[Level, ...]:
-    """The sorted levels in `cells`, each in its commonest spelling."""
-    codes, distinct = pd.factorize(cells)
-    counts = np.bincount(codes[codes >= 0], minlength=len(distinct)).tolist()
-    found = [(-n, as_level(cell)) for n, cell in zip(counts, distinct.tolist(), strict=True)]
-    found.sort(key=lambda pair: (pair[0], str(pair[1])), reverse=True)
-    spelling = {key(level): level for _, level in found}
-    declared = isinstance(cells.dtype, pd.CategoricalDtype)  # its owner has said what is a level
-    usual = {""} if declared else gaps_among_levels(spelling) - set(not_gaps)
+    """The sorted levels, each in its commonest spelling."""
+    counts = np.bincount(distinct.codes + 1, minlength=1)[1:].tolist()
+    counted = zip(counts, map(str, distinct.cells), distinct.cells, strict=True)
+    spelling = {key(level): level for *_, level in sorted(counted, key=itemgetter(0, 1))}
+    usual = {""} if distinct.declared else gaps_among_levels(spelling) - set(not_gaps)
     for gap in (*usual, *map(key, gaps)):
         spelling.pop(gap, None)
     return tuple(sorted(spelling.values(), key=lambda level: (isinstance(level, str), level)))
@@ -97,6 +111,5 @@ class LevelCodes:
             code = self._loose_codes.get(loose_key(level))
         return len(self.levels) if code is None else code
 
-    def of_all(self, cells: pd.Series) -> Vector:
-        codes, distinct = pd.factorize(cells)
-        return np.array([*map(self.of, distinct.tolist()), np.nan])[codes]
+    def of_all(self, distinct: Distinct) -> Vector:
+        return np.array([*map(self.of, distinct.cells), np.nan])[distinct.codes]

@@ -40,16 +40,15 @@ def read_table(path: str | PathLike[str], **options: Any) -> pd.DataFrame:
     given = ReadOptions(**options)
     cells = read_cells(path, given)
     check_named_columns(given, cells.columns)
-    typed = {}
+    typed, dtypes = {}, cells.dtypes.tolist()
     for column, values in infer_columns(cells, given):
-        source = cells[column.label]
         # Typed integers are kept as they are, since floats would round the longest.
-        exact = source.dtype.kind in "iu" and column.kind == "number" and not column.gaps
-        typed[column.label] = source.array if exact else column.typed(values)
+        exact = dtypes[column.position].kind in "iu" and column.kind == "number" and not column.gaps
+        typed[column.label] = cells[column.label].array if exact else column.typed(values)
         for note in column.notes:
             if note.startswith("Read as gaps"):
                 warnings.warn(f"Column {column.name!r}: {note}", stacklevel=2)
-    table = pd.DataFrame(typed, index=cells.index)
+    table = pd.DataFrame(typed, index=cells.index, copy=False)
     if (index := origin(cells).get("index")) is not None:
         names = cells[index].rename(None)
         is_count = names.astype(str).str.fullmatch(r"0|[1-9]\d{0,14}").all()

@@ -140,7 +140,8 @@ def infer_columns(
     check_limit(frame.shape[1], MOST_COLUMNS, "columns")
     clues, index = Clues.of(frame, options), origin(frame).get("index")
     names = distinct_names(map(str, frame.columns))
-    for position, (label, cells) in enumerate(frame.items()):
+    bare = pd.DataFrame(frame, copy=False)  # pandas would copy `attrs` for every column
+    for position, (label, cells) in enumerate(bare.items()):
         if index is None or label != index:
             blank = Column(native(label), names[position], "number", position=position)
             yield infer_column(blank, cells, clues)

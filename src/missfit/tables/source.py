@@ -1,14 +1,14 @@
 """A file's bytes and text, whether or not it is gzipped."""
 
+import codecs
 import gzip
 import io
+from collections.abc import Iterator
 from pathlib import Path
 from typing import IO, cast
 
-from missfit.errors import MissfitError
 from missfit.tables.limits import MOST_LINE_BYTES, MOST_UNPACKED_BYTES, check_limit
 
-ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252"]
 SAMPLE_BYTES = 2**16
 
 
@@ -24,6 +24,18 @@ def open_bytes(path: Path) -> IO[bytes]:
 
 def open_text(path: Path, encoding: str) -> IO[str]:
     return io.TextIOWrapper(open_bytes(path), encoding.replace("utf_8", "utf_8_sig"), newline="")
+
+
+def utf8_blocks(path: Path, encoding: str, size: int) -> Iterator[memoryview]:
+    """The text in runs of whole lines, each of about `size` bytes."""
+    with open_bytes(path) as file:
+        stream = file if encoding == "utf_8" else codecs.EncodedFile(file, "utf_8", encoding)
+        block = stream.read(size)
+        while more := stream.read(size):
+            if cut := (block.rfind(b"\n") + 1 or block.rfind(b"\r") + 1):
+                yield memoryview(block)[:cut]
+            block = block[cut:] + more
+        yield memoryview(block)
 
 
 def survey(path: Path) -> str:
@@ -43,19 +55,19 @@ def survey(path: Path) -> str:
             check_limit(size * is_gzip, MOST_UNPACKED_BYTES, "bytes when unpacked")
             line = 0 if b"\n" in block or b"\r" in block else line + len(block)
             check_limit(line, MOST_LINE_BYTES, "bytes in a line")
-            if not sample and (not block.isascii() or b"\0" in block):
-                sample = block
-    return _encoding_of(sample) if sample else "utf_8"
+            if not sample and (not block.isascii() or 0 in block[:2]):
+                sample = block + file.read(3)  # so that its first such character is whole
+    return _encoding_of(sample)
 
 
 def _encoding_of(sample: bytes) -> str:
-    from charset_normalizer import from_bytes  # most files are ASCII, and need not pay for it
-
-    if len(sample) == SAMPLE_BYTES and b"\0" not in sample:  # don't end within a character
-        sample = sample[: sample.rfind(b"\n") + 1] or sample
-    wide = b"\0" in sample
-    candidates = [name for name in ENCODINGS if name.startswith("utf_16") == wide]
-    found = from_bytes(sample, cp_isolation=candidates, threshold=10).best()
-    if found is None:
-        raise MissfitError("It is not text in UTF-8, UTF-16 or Windows-1252. Save it as UTF-8.")
-    return "utf_8" if found.encoding == "ascii" else found.encoding
+    """A rule, because statistical detectors take short UTF-8 text for Windows-1252."""
+    if sample.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return "utf_16"
+    if 0 in sample[:2] and 0 in sample[2:4]:
+        return "utf_16_le" if sample[0] else "utf_16_be"
+    try:
+        codecs.getincrementaldecoder("utf_8")().decode(sample, len(sample) < SAMPLE_BYTES)
+    except UnicodeDecodeError:
+        return "cp1252"
+    return "utf_8"

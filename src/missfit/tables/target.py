@@ -14,7 +14,7 @@ from missfit.tables.column import Column
 from missfit.tables.frames import as_array, listing, native
 from missfit.tables.gaps import GAPS_AMONG_NUMBERS
 from missfit.tables.inference import infer_column
-from missfit.tables.levels import Level, key, loose_key, observed_levels
+from missfit.tables.levels import Distinct, Level, key, loose_key, observed_levels
 from missfit.tables.limits import MOST_CLASSES, check_limit
 from missfit.tables.options import ReadOptions
 from missfit.tables.texts import Clues
@@ -186,7 +186,10 @@ def _as_classes(column: Column, cells: pd.Series, values: Vector) -> Column:
     """
     kept = ~np.isnan(values) | ~cells.map(_is_gap_or_number).to_numpy(bool)
     return replace(
-        column, kind="category", levels=observed_levels(cells[kept], column.gaps), notes=()
+        column,
+        kind="category",
+        levels=observed_levels(Distinct.of(cells[kept]), column.gaps),
+        notes=(),
     )
 
 

@@ -1,7 +1,7 @@
 """A column's cells as Arrow text, on which the number and date readers work in bulk."""
 
 import re
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cache
 from typing import Any
@@ -20,6 +20,7 @@ Texts = pa.Array  # of strings, with null for a gap
 StyleFinder = Callable[[Texts], set[str]]
 FIRST_LOOK = 16  # cells that are tried before a whole column is
 CLUE_ROWS = 2000
+_SPACE_BYTES = b" \t\n\r\xc2\xe2\xe3"  # the last three start the wider spaces in UTF-8
 
 
 class CellTypeError(MissfitError, TypeError):
@@ -59,7 +60,7 @@ class Clues:
         if find not in self._shown:
             text = self.frame.iloc[:CLUE_ROWS].select_dtypes([object, "string"]).to_numpy(object)
             cells = {cell for cell in text.ravel() if isinstance(cell, str)}
-            self._shown[find] = find(as_texts(pd.Series(list(cells), dtype=str)))
+            self._shown[find] = find(cleaned(pa.array(cells, pa.large_string())))
         return self._shown[find]
 
     def choose(self, own: set[str], told: str | None, at_fit: str, find: StyleFinder) -> str:
@@ -78,16 +79,31 @@ class Clues:
         return min(others) if len(others) == 1 else ""
 
 
-def as_texts(cells: pd.Series, gaps: Collection[str] = ()) -> Texts:
-    """Each cell as trimmed text, and null if it is one of `gaps` or a usual spelling of a gap."""
+def as_texts(cells: pd.Series) -> Texts:
     if not isinstance(cells.dtype, pd.StringDtype):
         cells = cells.astype(object).map(_as_text, na_action="ignore")
-    texts = pa.array(cells, pa.large_string(), from_pandas=True)
-    if isinstance(texts, pa.ChunkedArray):
-        texts = texts.combine_chunks()
-    texts = pc.utf8_trim_whitespace(texts)
-    is_gap = pc.is_in(texts, _gap_spellings(tuple(gaps)))
-    return only(texts, pc.invert(is_gap)) if is_gap.true_count else texts
+    texts = pa.array(cells.array, pa.large_string(), from_pandas=True)
+    return texts.combine_chunks() if isinstance(texts, pa.ChunkedArray) else texts
+
+
+def cleaned(texts: Texts, gaps: tuple[str, ...] = ()) -> Texts:
+    """Each cell trimmed, and null if it is one of `gaps` or a usual spelling of a gap."""
+    if may_hold(texts, _SPACE_BYTES):
+        texts = pc.utf8_trim_whitespace(texts)
+    # The look-up costs as much as parsing does, and no usual spelling ends in a digit.
+    doubtful = np.arange(len(texts)) if gaps else np.flatnonzero(~_ends_in_digit(texts))
+    kept = np.ones(len(texts), bool)
+    kept[doubtful] = pc.invert(pc.is_in(texts.take(doubtful), _gap_spellings(gaps)))
+    return only(texts, kept)
+
+
+def _ends_in_digit(texts: Texts) -> Mask:
+    _, offsets, data = texts.buffers()
+    ends = np.frombuffer(offsets, np.int64)[texts.offset :][: len(texts) + 1]
+    if not data.size:
+        return np.zeros(len(texts), bool)
+    last = np.frombuffer(data, np.uint8)[ends[1:] - 1]
+    return (last - ord("0") < 10) & (ends[1:] > ends[:-1])
 
 
 @cache
@@ -118,8 +134,8 @@ def any_match(texts: Texts, pattern: str) -> bool:
     return found or (len(texts) > FIRST_LOOK and bool(matches(texts, pattern).any()))
 
 
-def may_hold(texts: Texts, *marks: bytes) -> bool:
-    """A quick look at all of a column's bytes, which include those of its gaps."""
+def may_hold(texts: Texts, marks: bytes) -> bool:
+    """Whether any of `marks` is among a column's bytes, which include those of its gaps."""
     data = texts.buffers()[2].to_pybytes()
     return any(mark in data for mark in marks)
 

@@ -3,6 +3,7 @@
 import re
 import zipfile
 from datetime import date
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -65,14 +66,15 @@ def _column_number(letters: bytes) -> int:
 def _rows_of(workbook: CalamineWorkbook, wanted: str | None) -> list[list[Any]]:
     """The rows of the sheet asked for, or else of the only one that holds a table."""
     names = workbook.sheet_names
+    load = partial(workbook.get_sheet_by_name, load_merged_cells=False)
     if wanted is not None:
         numbered = {str(number): name for number, name in enumerate(names, 1)}
         name = str(wanted) if str(wanted) in names else numbered.get(str(wanted))
         if name is None:
             raise unknown_choice("sheet", wanted, names)
-        return workbook.get_sheet_by_name(name).to_python()
+        return load(name).to_python()
     visible = [s.name for s in workbook.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
-    sheets = [sheet for sheet in map(workbook.get_sheet_by_name, visible) if sheet.height]
+    sheets = [sheet for sheet in map(load, visible) if sheet.height]
     most = max((sheet.height for sheet in sheets), default=0)
     # A cover or a few notes beside the table are no reason to ask.
     tables = [s for s in sheets if s.height == most or (s.width > 1 and s.height > 1)]
