@@ -46,7 +46,7 @@ def absent_cells(scores: pd.DataFrame, unfinished: pd.DataFrame) -> pd.DataFrame
 
 def absent_inputs(scores: pd.DataFrame) -> list[str]:
     """A sentence for each kind of result that some or all datasets lack, and for each stand-in."""
-    simulated = scores[scores["mechanism"] != "native"]
+    real, simulated = (scores[(scores["mechanism"] == "native") == side] for side in (True, False))
     wanted = [(label, scores[column].notna()) for column, label in OPTIONAL.items()]
     wanted += [
         (f"Complete-data scores for {label}", scored[f"complete_{metric}"].notna())
@@ -55,7 +55,7 @@ def absent_inputs(scores: pd.DataFrame) -> list[str]:
     ]
     for label, rows, prefix in [
         ("Measures of imputation quality", simulated, "^quality_"),
-        ("Meta-features", scores, "^meta:"),
+        ("Meta-features", real, "^meta:"),
     ]:
         wanted.append((label, rows.filter(regex=prefix).notna().any(axis=1)))
     sentences = []

@@ -20,7 +20,7 @@ def meta_features(X: Matrix, levels: Integers, y: Vector, n_classes: int = 2) ->
     n_rows, n_columns = X.shape
     gaps = np.isnan(X)
     by_column = 100 * gaps.mean(axis=0)
-    gappy = by_column[by_column > 1]
+    gappy = by_column[by_column > 1]  # the published file counts only these as having gaps
     minority = np.unique(y, return_counts=True)[1].min() / n_rows if n_classes else np.nan
     rows = np.random.default_rng(0).permutation(n_rows)[:MOST_ROWS_CLUSTERED]
     design = _design(X[rows], levels)
@@ -32,7 +32,7 @@ def meta_features(X: Matrix, levels: Integers, y: Vector, n_classes: int = 2) ->
         "nr_inst": n_rows,
         "Minority Class %": float(minority),
         "Missingness percentage": float(by_column.mean()),
-        "Percentage_features_with_missing_values": float(100 * np.mean(by_column > 0)),
+        "Percentage_features_with_missing_values": 100 * len(gappy) / n_columns,
         "Percentage_samples_with_missing_values": float(100 * gaps.any(axis=1).mean()),
         "Percentage_of_missing_values_per_feature_with_missing>1%": (
             float(gappy.mean()) if len(gappy) else 0.0

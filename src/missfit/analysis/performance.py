@@ -21,7 +21,7 @@ def comparison(name: str, setting: Setting, runs: pd.DataFrame, one_sided: bool 
 
 def indicators(setting: Setting) -> Tables:
     """The gain from adding indicators, tested one-sided as in the paper."""
-    tables = {}
+    tables: Tables = {}
     for name, selection in [("indicators", "overall"), ("indicators_enforced", "enforced")]:
         gains = minus(
             setting.variant(indicators=True, selection=selection),
@@ -113,6 +113,7 @@ def drop_from_complete(setting: Setting) -> Tables:
             percentage=percentage
         )
         for percentage, runs in changes.dropna(how="all").groupby(level="percentage")
+        if percentage > 0
     ]
     if not tests:
         return {}

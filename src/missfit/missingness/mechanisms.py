@@ -119,7 +119,7 @@ def _shuffled_columns(values: Matrix, rng: np.random.Generator) -> Integers:
     if values.shape[1] < 2:
         raise MissfitError("Gaps that depend on other columns need at least two columns.")
     columns = rng.permutation(values.shape[1])
-    return columns[np.argsort(~values.any(axis=0)[columns], kind="stable")]
+    return columns[np.argsort(~values[:, columns].any(axis=0), kind="stable")]
 
 
 def _driver_values(X: Any, rng: np.random.Generator) -> Matrix:

@@ -12,7 +12,7 @@ from missfit.analysis.statistics import ALPHA, LEAST_DATASETS
 from missfit.analysis.study import Analysis, analyze
 from missfit.errors import MissfitError
 from missfit.report.page import write_page
-from missfit.report.study_answers import listed
+from missfit.report.study_answers import listed, top_ranked
 from missfit.report.study_questions import QUESTIONS, Question
 from missfit.report.study_view import View, mechanism_title
 from missfit.tables import write_table
@@ -122,7 +122,7 @@ def _overview(view: View) -> dict[str, Any]:
             {
                 "gaps": title,
                 "datasets": tests["datasets"].max(),
-                "best rank": next(iter(part["ranks"].get("imputer", [])), None),
+                "best rank": ", ".join(top_ranked(part["ranks"])) if len(part["ranks"]) else "–",
                 f"better than {view.baseline}": better,
                 "equivalent to it": _found(tests, "equivalent"),
                 "worse": _found(tests, "worse"),

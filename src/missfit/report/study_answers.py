@@ -19,6 +19,10 @@ def listed(names: Iterable[Any], last: str = "and") -> str:
     return f"{', '.join(others)} {last} {final}" if others else final
 
 
+def top_ranked(ranks: pd.DataFrame) -> pd.Series:
+    return ranks.loc[ranks["average_rank"] == ranks["average_rank"].min(), "imputer"]
+
+
 def indicators(view: View) -> str:
     tests = view["indicators"]
     text = (
@@ -47,17 +51,22 @@ def baseline(view: View) -> str:
 def ranks(view: View) -> str:
     table, pairs = view["ranks"], view["nemenyi"]
     first = table.iloc[0]
-    top = table.loc[table["average_rank"] == first["average_rank"], "imputer"]
-    text = f"The best average rank, {first['average_rank']:.2f}, belongs to {listed(top)}. "
+    top = listed(top_ranked(table))
+    text = f"The best average rank, {first['average_rank']:.2f}, belongs to {top}. "
     if pd.isna(first["friedman_p"]):
         return text + _too_few(first["datasets"])
     friedman = f"Friedman's test, {_p(first['friedman_p'])}"
     if first["friedman_p"] >= ALPHA:
         return text + f"The ranks differ no more than chance allows ({friedman})."
-    leads = pairs[pairs["p_value"] < ALPHA].groupby("imputer", sort=False)["other"].agg(listed)
-    ahead = "; ".join(f"{imputer} ahead of {others}" for imputer, others in leads.items())
-    nemenyi = f"puts {ahead}" if ahead else "separates no pair"
-    return text + f"The ranks differ ({friedman}), and Nemenyi's test {nemenyi}."
+    apart = pairs[pairs["p_value"] < ALPHA]
+    text += (
+        f"The ranks differ ({friedman}). Nemenyi's test separates {len(apart) or 'none'} of "
+        f"{_count(len(pairs), 'pair')}"
+    )
+    behind = apart.loc[apart["imputer"] == first["imputer"], "other"]
+    return text + (
+        f", and puts {first['imputer']} ahead of {listed(behind)}." if len(behind) else "."
+    )
 
 
 def cv_winner(view: View) -> str:
@@ -92,12 +101,14 @@ def native(view: View) -> str:
 
 
 def tradeoff(view: View) -> str:
-    totals = view["tradeoff"].groupby(["reference", "cost"], sort=False)[["runs", *OUTCOMES]].sum()
+    table = view["tradeoff"]
+    reference = table["reference"].iloc[0]  # the baseline, wherever it ran
+    own = table[table["reference"] == reference].groupby("cost")[["runs", *OUTCOMES]].sum()
     return " ".join(
         f"{reference} is {CHEAPER[cost]} and at least as good in {row['dominates']} of "
-        f"{_count(row['runs'], 'comparison')}, and worse without being {CHEAPER[cost]} in "
-        f"{row['dominated'] or 'none'}."
-        for (reference, cost), row in totals.iterrows()
+        f"{_count(row['runs'], 'comparison')}, and {CHEAPER[cost]} but worse in "
+        f"{row['cheaper_but_worse'] or 'none'}."
+        for cost, row in own.iterrows()
     )
 
 

@@ -10,10 +10,12 @@ from missfit.report.study_panels import (
     BELOW,
     FAINT,
     INK,
+    SOFT,
     Looks,
     by_percentage,
     clouds,
     mark,
+    opacity,
     panels,
     row_panels,
     text_width,
@@ -43,7 +45,7 @@ def differences(view: View, name: str, quantity: str) -> Figure:
         for row, test in enumerate(tests.itertuples()):
             dots, look = values[test.imputer].to_numpy(), looks[test.imputer]
             heights = row + np.random.default_rng(0).uniform(-0.28, 0.28, len(dots))
-            axes.plot(dots, heights, ".", color=look.color, alpha=0.5, markeredgewidth=0)
+            axes.plot(dots, heights, ".", color=look.color, alpha=opacity(len(dots)), mew=0)
             axes.plot([test.low, test.high], [row, row], color=INK, linewidth=1.4)
             mark(axes, test.mean, row, look)
             write_beside(axes, row, f"{test.wins}/{test.ties}/{test.losses}")
@@ -87,8 +89,13 @@ def rank_groups(ranks: np.ndarray, critical: float) -> list[tuple[float, float]]
 def tradeoff(view: View, points: pd.DataFrame, cost: str, reference: str) -> Figure:
     tables, looks, name = by_mechanism(points), _looks(view, points), short_label(reference)
     figure, grid = panels(list(tables), 2.1, left=0.95, legend=looks, sharey=True)
-    for table, axes in zip(tables.values(), grid, strict=True):
+    for (title, table), axes in zip(tables.items(), grid, strict=True):
         clouds(axes, looks, table, "score_ratio", "cost_ratio", centre=1)
+        counts = view.parts[title]["tradeoff"]
+        own = counts[(counts["cost"] == cost) & (counts["reference"] == reference)]
+        won = f"dominates {own['dominates'].sum()} of {own['runs'].sum()}"
+        axes.text(0.5, 1.02, won, transform=axes.transAxes, ha="center", size=8, color=SOFT)
+        axes.set_title(axes.get_title(), y=1.06)
         axes.set_xlabel(f"{view.label} ÷ that of {name}")
         axes.set_ylabel(f"{COST_NAMES[cost].capitalize()} ÷ that of {name}")
     # The other panels share this scale. Its limits always hold two powers of ten.
@@ -121,10 +128,12 @@ def indicators_selected(view: View) -> Figure:
         by_mechanism(view["indicators_selected"]),
         _looks(view, view["indicators_selected"]),
     )
-    figure, grid = row_panels(tables, beside=0.4)
+    figure, grid = row_panels(tables, beside=0.55)
     for table, axes in zip(tables.values(), grid, strict=True):
         colors = [looks[imputer].color for imputer in table["imputer"]]
         axes.barh(range(len(table)), 100 * table["share_of_runs"], 0.7, color=colors)
+        for row, share in enumerate(table["share_of_runs"]):
+            write_beside(axes, row, f"{100 * share:.0f} %")
         axes.set(xlim=(0, 100), xlabel="% of runs with an indicator")
     return figure
 

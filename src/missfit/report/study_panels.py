@@ -14,10 +14,10 @@ from matplotlib.ticker import MaxNLocator
 from missfit.report.figures import WIDTH, Look, short_label
 
 Looks = dict[str, Look]
-INK, FAINT = "#1c2128", "#999999"
+INK, SOFT, FAINT = "#1c2128", "#57606a", "#999999"
 # Lengths are in inches.
 LETTER, ROW = 0.085, 0.26
-ABOVE, BELOW = 0.35, 0.55
+ABOVE, BELOW = 0.4, 0.55
 NARROWEST, WIDEST = 1.5, 4.2
 
 
@@ -47,7 +47,7 @@ def panels(
     cell = np.array([left + width + right, ABOVE + height + below])
     size = cell * [n_columns, n_rows] + [aside, 0]
     size[1] = max(size[1], ABOVE + 0.21 * len(legend or ()))
-    figure = Figure(figsize=tuple(size), layout="none")
+    figure = Figure(figsize=tuple(size), layout="none")  # type: ignore[arg-type]
     for place, title in enumerate(titles):
         row, column = divmod(place, n_columns)
         corner = [column * cell[0] + left, size[1] - (row + 1) * cell[1] + below]
@@ -82,7 +82,7 @@ def row_panels(
 
 
 def write_beside(axes: Axes, row: int, text: str) -> None:
-    _row_text(axes, 1.04, row, text, fontsize=8, color="#57606a")
+    _row_text(axes, 1.04, row, text, fontsize=8, color=SOFT)
 
 
 def _row_text(axes: Axes, x: float, row: int, text: str, **style: Any) -> None:
@@ -93,13 +93,18 @@ def mark(axes: Axes, x: float, y: float, look: Look) -> None:
     axes.plot(x, y, **look._asdict(), markersize=7.5, markeredgecolor=INK, zorder=3, clip_on=False)
 
 
+def opacity(n_points: int) -> float:
+    """Fainter in a crowd, so that the means stay in sight."""
+    return float(np.clip(2.5 / np.sqrt(n_points), 0.12, 0.7))
+
+
 def clouds(axes: Axes, looks: Looks, points: pd.DataFrame, x: str, y: str, centre: float) -> None:
     """A small marker for each point and a large one for each imputer's mean, around a cross."""
     axes.axhline(centre, color=FAINT, linewidth=0.8)
     axes.axvline(centre, color=FAINT, linewidth=0.8)
     for imputer, own in points.groupby("imputer", sort=False):
         xs, ys = own[x].to_numpy(), own[y].to_numpy()
-        axes.plot(xs, ys, **looks[imputer]._asdict(), ls="", markersize=4, alpha=0.5, mew=0)
+        axes.plot(xs, ys, **looks[imputer]._asdict(), ls="", ms=4, alpha=opacity(len(xs)), mew=0)
         mark(axes, xs.mean(), ys.mean(), looks[imputer])
 
 

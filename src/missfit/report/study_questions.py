@@ -7,7 +7,7 @@ from markupsafe import Markup
 
 from missfit.report import study_answers as answers
 from missfit.report import study_figures as figures
-from missfit.report.study_view import COST_NAMES, MEASURE_NAMES, View
+from missfit.report.study_view import MEASURE_NAMES, View
 
 Figures = Callable[[View], Iterator[tuple[Markup, str]]]  # each with its caption
 DOTS = (
@@ -44,8 +44,8 @@ def _tradeoffs(view: View) -> Iterator[tuple[Markup, str]]:
     for (cost, reference), points in drawable.groupby(["cost", "reference"], sort=False):
         caption = (
             f"Each small marker is one run against {reference}, and a large one an imputer's mean. "
-            f"{reference} dominates the upper left: it takes less {COST_NAMES[cost]} and scores "
-            "at least as high."
+            f"In the upper left {reference} dominates: it costs less and scores at least as high. "
+            "A cost of zero is counted but can't be drawn."
         )
         yield figures.tradeoff(view, points, cost, reference), caption
 

@@ -49,5 +49,5 @@ def lasso_select(
     # Rounding leaves a trace of weight on the copy of a selected column.
     columns = np.argsort(-strength, kind="stable")[: np.count_nonzero(strength > 1e-20)]
     if not len(columns):
-        columns = one_hot.source[[association.argmax()]]
+        return Selection(one_hot.source[[association.argmax()]])
     return Selection(columns[:max_features])
