@@ -69,7 +69,9 @@ def test_dask_gives_the_same_scores_also_when_a_worker_is_killed(
     elsewhere = tmp_path / "worker"  # holds the imputer's module, but no data, config or cache
     shutil.copytree("conf/imputer", elsewhere / "conf/imputer", ignore=lambda *_: ["frail.yaml"])
     (elsewhere / "die").touch()
-    with distributed.LocalCluster(0, host="127.0.0.1", dashboard_address=None) as cluster:
+    with distributed.LocalCluster(
+        n_workers=0, host="127.0.0.1", dashboard_address="127.0.0.1:0"
+    ) as cluster:
         address = cluster.scheduler_address
         command = [sys.executable, "-m", "distributed.cli.dask_worker", address, "--nthreads", "1"]
         worker = subprocess.Popen(
