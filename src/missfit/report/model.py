@@ -47,7 +47,7 @@ def _context(
         "diagnostics": diagnostics,
         "text": text,
         "figures": figures,
-        "metric": text.metric_name(findings.estimate.metric),
+        "metric": text.prose(findings.estimate.metric),
         "warnings": [*screening.warnings(), *warnings],
         "test_scores": test_scores,
         "roc_classes": [

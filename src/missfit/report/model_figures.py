@@ -41,9 +41,10 @@ def intervals(lines: Sequence[Comparison], margin: float, metric: str) -> Figure
 
 
 @svg_figure
-def gain_against_cost(lines: Sequence[Comparison], metric: str) -> Figure:
+def gain_against_cost(lines: Sequence[Comparison], margin: float, metric: str) -> Figure:
     figure, axes = _panel()
     axes.axhline(0, color=GREY, linewidth=1)
+    axes.axhline(margin, color=GREY, linewidth=1, linestyle="--")
     looks = imputer_looks(line.name for line in lines)
     for line in lines:
         color, marker = looks[line.name]
@@ -103,8 +104,10 @@ def bars(values: Mapping[str, float], xlabel: str) -> Figure:
     axes.barh(range(len(names)), [values[name] for name in names], color=BLUE)
     axes.set_yticks(range(len(names)), [short_label(name) for name in names])
     axes.set(xlabel=xlabel, ylim=(len(names) - 0.4, -0.6))
-    axes.locator_params(axis="x", nbins=5)
-    axes.xaxis.set_major_formatter(PercentFormatter(1))
+    axes.locator_params(axis="x", nbins=5, steps=[1, 2, 5, 10])
+    axes.xaxis.set_major_formatter(
+        PercentFormatter(1, decimals=None if max(values.values()) < 0.05 else 0)
+    )
     return figure
 
 

@@ -1,15 +1,19 @@
 """What a fit found, in the sentences that both the terminal and the report show."""
 
+import math
 from collections.abc import Mapping
 from typing import Any
 
 from missfit.auto.findings import Comparison, Findings
 from missfit.auto.model import Model
-from missfit.auto.screening.summary import Screening, listed
+from missfit.auto.screening import Screening
+from missfit.tables.frames import listing
 
-METRIC_NAMES = {"auc": "AUC", "f1": "F1", "r2": "R²", "rmse": "RMSE", "mae": "MAE"}
-BASELINE = "mean_mode"
-INDICATORS = "indicators"
+PROSE = {"auc": "AUC", "f1": "F1", "r2": "R²", "rmse": "RMSE", "mae": "MAE"}
+PROSE |= {"mean_mode": "mean/mode", "missforest": "MissForest", "soft_impute": "SoftImpute"}
+PROSE |= {"ppca": "PPCA", "dae": "DAE", "gain": "GAIN", "svm": "SVM", "native": "unfilled gaps"}
+BASELINE, INDICATORS = "mean_mode", "indicators"
+NOT_IMPUTERS = {"native": "Leaving gaps to the learner", INDICATORS: "Indicators of gaps"}
 
 
 def _screening(findings: Findings) -> Screening:
@@ -17,15 +21,17 @@ def _screening(findings: Findings) -> Screening:
     return findings.screening
 
 
-def metric_name(metric: str) -> str:
-    return METRIC_NAMES.get(metric, metric.replace("_", " "))
+def prose(name: str) -> str:
+    """A metric's, imputer's or learner's name as it is written in a sentence."""
+    return PROSE.get(name, name.replace("_", " "))
 
 
-def number(value: float, sign: str = "") -> str:
-    """Three decimals for a score near 1, and as many digits for an error in any other unit."""
-    if value == 0 or 0.001 <= abs(value) < 10:
-        return f"{value:{sign}.3f}"
-    return f"{value:{sign},.0f}" if abs(value) >= 1000 else f"{value:{sign}.3g}"
+def number(value: float, sign: str = "", scale: float | None = None) -> str:
+    """Three decimals for a score near 1, and three digits of `scale` for errors in other units."""
+    scale = abs(value if scale is None else scale)
+    ordinary = 0.01 <= scale < 10 or not 0 < scale < math.inf
+    decimals = 3 if ordinary else max(0, 2 - math.floor(math.log10(scale)))
+    return f"{value:{sign},.{decimals}f}"
 
 
 def task_sentence(model: Model) -> str:
@@ -46,51 +52,53 @@ def task_sentence(model: Model) -> str:
 def estimate_sentence(findings: Findings) -> str:
     estimate = findings.estimate
     return (
-        f"Expected {metric_name(estimate.metric)} on new rows: {number(estimate.value)} "
+        f"Expected {prose(estimate.metric)} on new rows: {number(estimate.value)} "
         f"(95% interval {number(estimate.low)} to {number(estimate.high)})."
     )
 
 
 def scores_text(scores: Mapping[str, float]) -> str:
-    return ", ".join(f"{metric_name(metric)} {number(value)}" for metric, value in scores.items())
+    return ", ".join(f"{prose(metric)} {number(value)}" for metric, value in scores.items())
 
 
 def verdict_sentences(findings: Findings) -> list[str]:
-    """The verdict on imputers, then the one on indicators if they were compared."""
+    """The verdict on imputers, then those on doing without one and on indicators."""
     if not findings.verdict:
         if any(column.gap_share and not column.left_out for column in _screening(findings).columns):
             return ["No verdict on imputation: the search ended before it could compare any."]
         return ["The table has no gaps, so no imputer was tried. The model still takes gaps."]
-    rivals = [line for line in findings.verdict if line.name not in (BASELINE, INDICATORS)]
-    return [_on_imputers(rivals, findings)] + [
-        f"Indicators of gaps: {line.decision}, with {_gain(line, findings)}."
+    imputers = [line for line in findings.verdict if line.name not in (BASELINE, *NOT_IMPUTERS)]
+    others = [
+        f"{NOT_IMPUTERS[line.name]}: {line.decision}, with {_gain(line, findings)}."
         for line in findings.verdict
-        if line.name == INDICATORS
+        if line.name in NOT_IMPUTERS
     ]
+    return [_on_imputers(imputers, findings), *others]
 
 
-def _on_imputers(rivals: list[Comparison], findings: Findings) -> str:
-    if not rivals:
-        return "No verdict on imputation: nothing was compared with mean/mode."
-    if winners := [line for line in rivals if line.decision == "worth it"]:
+def _on_imputers(lines: list[Comparison], findings: Findings) -> str:
+    if not lines:
+        return "No verdict on imputation: this search compared no imputer with mean/mode."
+    if winners := [line for line in lines if line.decision == "worth it"]:
         best = max(winners, key=lambda line: line.gain)
-        claim = "Leaving gaps to the learner" if best.name == "native" else "Imputation"
-        return f"{claim} is worth it: {best.name} beats mean/mode with {_gain(best, findings)}."
-    if undecided := [line for line in rivals if line.decision == "can't tell"]:
+        winner = prose(best.name)
+        return f"Imputation is worth it: {winner} beats mean/mode with {_gain(best, findings)}."
+    if undecided := [line for line in lines if line.decision == "can't tell"]:
         best = max(undecided, key=lambda line: line.gain)
         return (
-            "Can't tell whether imputation is worth it: nothing clearly beats mean/mode, but "
-            f"{best.name} may, with {_gain(best, findings)}."
+            "Can't tell whether imputation is worth it. Nothing clearly beats mean/mode; the "
+            f"likeliest is {prose(best.name)}, with {_gain(best, findings)}."
         )
     return (
-        f"Imputation beyond mean/mode is not worth it: none of the {len(rivals)} tried gains as "
-        f"much as {findings.margin:.3g} {metric_name(findings.estimate.metric)}."
+        "Imputation beyond mean/mode is not worth it: no imputer that was tried gains as much as "
+        f"{findings.margin:.3g} {prose(findings.estimate.metric)}."
     )
 
 
 def _gain(line: Comparison, findings: Findings) -> str:
-    gain, low, high = (number(value, "+") for value in (line.gain, line.low, line.high))
-    return f"a gain of {gain} {metric_name(findings.estimate.metric)} ({low} to {high})"
+    scale = max(abs(line.low), abs(line.high), findings.margin)
+    gain, low, high = (number(value, "+", scale) for value in (line.gain, line.low, line.high))
+    return f"a gain of {gain} {prose(findings.estimate.metric)} ({low} to {high})"
 
 
 def model_sentence(model: Model) -> str:
@@ -99,17 +107,18 @@ def model_sentence(model: Model) -> str:
     heaviest = max(members, key=lambda row: row["weight"])
     n_tried = sum(row["folds"] > 0 for row in board)
     lead = f"an ensemble of {len(members)}, led by " if len(members) > 1 else ""
-    return f"Model: {lead}{describe(heaviest)}; {n_tried:,} configurations were tried."
+    return f"Model: {lead}{_describe(heaviest)}; {n_tried:,} configurations were tried."
 
 
-def describe(row: Mapping[str, Any]) -> str:
-    return f"{row['learner']} on {row['imputer']}{' with indicators' if row['indicators'] else ''}"
+def _describe(row: Mapping[str, Any]) -> str:
+    indicators = " and indicators" if row["indicators"] else ""
+    return f"{prose(row['learner'])} with {prose(row['imputer'])}{indicators}"
 
 
-def features_sentence(model: Model) -> str:
+def features_sentence(model: Model, most: int = 5) -> str:
     names = [str(label) for label in model.required_features]
     n_columns = len(_screening(model.findings).columns)
-    return f"It reads {len(names)} of {n_columns} columns: {listed(names)}."
+    return f"The model reads {len(names)} of {n_columns} columns: {listing(names, most)}."
 
 
 def summary_lines(model: Model, test_scores: Mapping[str, float] | None) -> list[str]:
@@ -119,8 +128,7 @@ def summary_lines(model: Model, test_scores: Mapping[str, float] | None) -> list
     warnings = " ".join(_screening(findings).warnings())
     lines = [
         warnings and f"Warning: {warnings}",
-        task_sentence(model),
-        " ".join(_screening(findings).remarks()),
+        " ".join([task_sentence(model), *_screening(findings).remarks()]),
         estimate_sentence(findings) + tested,
         *verdict_sentences(findings),
         model_sentence(model),

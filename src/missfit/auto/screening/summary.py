@@ -12,6 +12,7 @@ from missfit.auto.screening.leaks import find_leaks
 from missfit.errors import MissfitError
 from missfit.store import stored
 from missfit.tables import Column, Schema
+from missfit.tables.frames import listing
 
 MOST_PATTERNS = 10
 MOST_NAMED = 5
@@ -66,11 +67,11 @@ class Screening:
             if names := [leak.column for leak in self.leaks if leak.through == through]:
                 sentences.append(
                     f"The target can be predicted almost alone from the {through} of "
-                    f"{listed(names)}. Remove what won't be known at the time of prediction."
+                    f"{listing(names)}. Remove what won't be known at the time of prediction."
                 )
         if names := list(self.subject_ids):
             sentences.append(
-                f"Subjects seem to repeat in {listed(names)}, so the estimate is for new rows of "
+                f"Subjects seem to repeat in {listing(names)}, so the estimate is for new rows of "
                 f"known subjects. For new subjects, use --group {names[0]!r}, which also removes "
                 "that column from the features."
             )
@@ -87,13 +88,8 @@ class Screening:
             )
         for reason in (NAMES_ROWS, NEVER_VARIES):
             if names := [column.name for column in self.columns if column.left_out == reason]:
-                sentences.append(f"Left out because it {reason}: {listed(names)}.")
+                sentences.append(f"Left out because it {reason}: {listing(names)}.")
         return sentences
-
-
-def listed(names: list[str]) -> str:
-    more = f" and {len(names) - MOST_NAMED} more" if len(names) > MOST_NAMED else ""
-    return ", ".join(map(repr, names[:MOST_NAMED])) + more
 
 
 def screen(

@@ -1,0 +1,34 @@
+import re
+import shlex
+import shutil
+from pathlib import Path
+
+import pytest
+import typer
+
+from missfit.cli import build_app
+
+ROOT = Path(__file__).parents[2]
+
+
+def test_the_guides_examples_run(missfit, untracked):
+    shutil.copytree(ROOT / "examples", "examples")
+    guide = (ROOT / "docs" / "your-table.md").read_text("utf-8")
+    for language, code in re.findall(r"```(sh|python)\n(.*?)```", guide, re.DOTALL):
+        if language == "python":
+            exec(code, {})
+            continue
+        for line in code.splitlines():
+            ran = missfit(*shlex.split(line)[1:])
+            assert ran.code == 0, ran.err
+    for written in ("predictions.csv", "filled.csv"):
+        assert len(Path(written).read_text().splitlines()) == 601
+
+
+@pytest.mark.parametrize("command", ["fit", "predict", "evaluate", "impute"])
+def test_the_reference_has_every_flag(command):
+    reference = (ROOT / "docs" / "commands.md").read_text("utf-8")
+    own = reference.partition(f"## `missfit {command}")[2].partition("\n## ")[0]
+    described = set(re.findall(r"--[a-z-]+", own + reference.partition("## Flags for reading")[2]))
+    parameters = typer.main.get_command(build_app()).commands[command].params
+    assert {flag for each in parameters for flag in each.opts if flag.startswith("--")} <= described

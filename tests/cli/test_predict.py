@@ -1,0 +1,156 @@
+import json
+import subprocess
+import sys
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.metrics import roc_auc_score
+
+from benchmarks import mutated_models
+from missfit import load, read_table, tables
+
+
+@pytest.fixture(autouse=True)
+def in_an_empty_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def predict(missfit, fitted):
+    def of(table, *flags):
+        table.to_csv("new.csv", index=False)
+        return missfit("predict", fitted.model, "new.csv", *flags)
+
+    return of
+
+
+def chances(table):
+    return table.probability_yes.astype(float).to_numpy()
+
+
+def test_the_command_agrees_with_python_for_many_rows_and_for_one(predict, fitted, patients):
+    model, table = load(fitted.model), read_table(fitted.test)
+    ran = predict(patients[300:])
+    assert list(ran.table) == ["prediction", "probability_no", "probability_yes"]
+    assert ran.table.prediction.tolist() == model.predict(table).tolist()
+    np.testing.assert_array_equal(chances(ran.table), model.predict_proba(table)[:, 1])
+    assert ran.err == ""
+    for row in range(3):
+        alone = predict(patients[300 + row :][:1]).table
+        assert chances(alone) == pytest.approx(chances(ran.table)[row], abs=1e-9)
+
+
+def test_order_of_columns_extra_ones_and_chunks_change_nothing(predict, patients, monkeypatch):
+    whole = predict(patients).table
+    monkeypatch.setattr(tables, "read_chunks", partial(tables.read_chunks, most_cells=1000))
+    parts = predict(patients.iloc[:, ::-1].assign(extra="x"), "--keep", "patient_id").table
+    assert parts.patient_id.tolist() == patients.patient_id.tolist()  # with their leading zeros
+    np.testing.assert_allclose(chances(parts), chances(whole), atol=1e-9)
+
+
+def test_rows_that_are_all_gaps_keep_their_places(predict, patients):
+    table = patients[:5].copy()
+    table.iloc[[0, 2, 4]] = ""
+    found = chances(predict(table).table)
+    assert found[[1, 3]] == pytest.approx(chances(predict(patients[:5]).table)[[1, 3]])
+    assert found[[2, 4]] == pytest.approx([found[0]] * 2)
+    assert predict(patients[:0]).out == "prediction,probability_no,probability_yes\n"
+
+
+def test_drift_is_reported_beside_the_table(predict, fitted, patients):
+    column = next(name for name in load(fitted.model).required_features_ if name != "admitted")
+    ran = predict(patients.assign(**{column: ""}))
+    assert f"Warning: Column '{column}' has gaps in 100% of these rows" in ran.err
+    assert len(ran.table) == len(patients)
+
+
+def test_mistakes_get_one_message_and_lose_no_file(predict, fitted, patients):
+    required = load(fitted.model).required_features_[0]
+    Path("earlier.csv").write_text("mine")
+    for ran, message in [
+        (predict(patients.drop(columns=required), "--out", "earlier.csv"), repr(required)),
+        (predict(patients, "--keep", "patientid"), "Did you mean 'patient_id'?"),
+        (predict(patients.assign(prediction=1), "--keep", "prediction"), "Cannot keep"),
+        (predict(patients, "--out", "new.csv"), "would be lost"),
+    ]:
+        assert (ran.code, ran.out, len(ran.err.splitlines())) == (2, "", 1)
+        assert message in ran.err
+    assert Path("earlier.csv").read_text() == "mine"
+
+
+def test_evaluate_scores_the_labelled_rows(missfit, fitted, patients):
+    table = patients[300:].rename(columns={"readmitted": "outcome"})
+    table.iloc[:20, -1] = ""
+    table.to_csv("new.csv", index=False)
+    ran = missfit("evaluate", fitted.model, "new.csv", "--target", "outcome")
+    scores = load(fitted.model).predict_proba(read_table(fitted.test))[20:, 1]
+    assert "280 rows; 20 without a target" in ran.out
+    assert f"{roc_auc_score(table.outcome[20:] == 'yes', scores):.4f}" in ran.out.splitlines()[1]
+    assert "Unknown target 'readmitted'" in missfit("evaluate", fitted.model, "new.csv").err
+
+
+WATCHED = """
+import json, socket, sys
+from missfit.cli import main
+
+reached = []
+sys.addaudithook(
+    lambda event, details: event in ("socket.connect", "socket.sendto", "socket.getaddrinfo",
+    "socket.gethostbyname") and reached.append(event)
+)
+try:
+    main(sys.argv[1:])
+except SystemExit as stop:
+    seen = {"code": stop.code, "reached": list(reached), "modules": list(sys.modules)}
+with socket.create_server(("127.0.0.1", 0)) as own, socket.socket() as client:
+    client.connect(own.getsockname())
+assert len(reached) > len(seen["reached"]), "the hook sees no connection"
+print(json.dumps(seen))
+"""
+
+
+def watched(*arguments):
+    """Run a command in a new process, and note its imports and its uses of the network."""
+    command = [sys.executable, "-c", WATCHED, *map(str, arguments)]
+    done = subprocess.run(command, capture_output=True, text=True, check=True)
+    return json.loads(done.stdout.splitlines()[-1])
+
+
+def test_a_new_process_predicts_the_same_offline_and_without_heavy_imports(missfit, fitted):
+    seen = watched("predict", fitted.model, fitted.test, "--out", "out.csv")
+    assert (seen["code"], seen["reached"]) == (0, [])
+    assert not {"torch", "mlflow", "sklearn", "lightgbm", "matplotlib"} & set(seen["modules"])
+    here = missfit("predict", fitted.model, fitted.test).table
+    np.testing.assert_allclose(chances(pd.read_csv("out.csv")), chances(here), atol=1e-12)
+
+
+def test_fit_opens_no_connection(patients):
+    patients[["age", "bmi", "readmitted"]][:40].to_csv("small.csv", index=False)
+    seen = watched(
+        *[
+            "fit",
+            "small.csv",
+            "--target",
+            "readmitted",
+            "--out",
+            "model",
+            "--effort",
+            "quick",
+            "--jobs",
+            "1",
+        ]
+    )
+    assert (seen["code"], seen["reached"]) == (0, [])
+    assert Path("mlflow.db").exists()
+
+
+def test_help_imports_nothing_heavy():
+    assert not {"numpy", "pandas"} & set(watched("fit", "--help")["modules"])
+
+
+def test_mutated_models_give_a_result_or_a_clear_error(fitted, tmp_path):
+    results = mutated_models.run([fitted.model], 30, tmp_path)
+    assert {result for result, _ in results} == mutated_models.ACCEPTABLE, results

@@ -1,0 +1,111 @@
+import shutil
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from playwright.sync_api import sync_playwright
+
+from missfit.auto.findings import Comparison
+from missfit.auto.model import Model
+from missfit.report.model import write_model_report
+from missfit.report.model_text import verdict_sentences
+
+OFFLINE = [
+    "--disable-gpu",
+    "--disable-quic",
+    "--no-first-run",
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+]
+MARKUP = ["<img src=x onerror=alert(1)>", "</svg><script>1</script>", "$x^2$ {{7*7}}", "_a&amp;<b>"]
+
+
+@pytest.fixture(scope="module")
+def page():
+    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
+    if not chromium:
+        pytest.skip("Chromium is not on PATH")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium, args=OFFLINE).new_page()
+
+
+def assert_legible(page):
+    """At desktop and phone widths, nothing overflows and no figure is shrunk to small print."""
+    for width in (1280, 375):
+        page.set_viewport_size({"width": width, "height": 800})
+        assert page.evaluate("document.documentElement.scrollWidth") <= width
+        heights = page.locator("svg text").evaluate_all(
+            "texts => texts.map(t => parseFloat(getComputedStyle(t).fontSize) * t.ownerSVGElement"
+            ".getScreenCTM().a)"
+        )
+        assert min(heights) >= 9
+
+
+def test_the_report_is_whole_and_needs_no_other_file(page, fitted, patients):
+    requests = []
+    page.on("request", lambda request: requests.append(request.url))
+    page.goto((fitted.model / "report.html").as_uri())
+    assert len(requests) == 1
+    assert page.locator("figure svg").count() == 7
+    text = page.inner_text("main")
+    for part in ("worth it", "Expected AUC", "Leaderboard", *patients.columns[:-1]):
+        assert part in text
+    assert_legible(page)
+
+
+def test_markup_in_names_and_values_stays_text(page, quick_fit):
+    rng = np.random.default_rng(0)
+    code = rng.integers(3, size=60)
+    leak = [MARKUP[1], *(code[1:] + rng.normal(0, 0.01, 59))]
+    sparse = np.where(rng.random(60) < 0.2, np.nan, code + rng.normal(size=60))
+    table = pd.DataFrame(zip(leak, sparse, rng.random(60), np.take(MARKUP, code + 1), strict=True))
+    assert quick_fit(table.set_axis(MARKUP, axis=1), MARKUP[3]).code == 0
+    page.goto(Path("model/report.html").resolve().as_uri())
+    assert page.locator("script, img, b").count() == 0
+    assert MARKUP[3] in page.inner_text("h1")
+    assert MARKUP[0] in page.inner_text(".warning")
+    assert set(MARKUP[:3]) <= set(page.locator("td").all_inner_texts())
+    assert set(MARKUP[2:]) <= set(page.locator("svg text").all_text_contents())
+    assert_legible(page)
+
+
+def test_three_hundred_columns_stay_legible(page, fitted, tmp_path):
+    model = Model.load(fitted.model)
+    findings, names = model.findings, [f"{'long_name_' * 6}{j}" for j in range(300)]
+    columns = tuple(replace(findings.screening.columns[5], name=name) for name in names)
+    findings = replace(
+        findings,
+        screening=replace(findings.screening, columns=columns),
+        diagnostics=replace(findings.diagnostics, importance=dict.fromkeys(names, 1 / 300)),
+    )
+    page.goto(write_model_report(replace(model, findings=findings), tmp_path / "r.html").as_uri())
+    assert_legible(page)
+    assert page.evaluate("document.documentElement.scrollHeight") < 8000
+    assert page.locator("details tbody tr").count() == 300
+
+
+@pytest.mark.parametrize(
+    ("decisions", "start"),
+    [
+        (["not worth it", "not worth it"], "Imputation beyond mean/mode is not worth it"),
+        (["not worth it", "can't tell"], "Can't tell whether"),
+        (["worth it", "can't tell"], "Imputation is worth it: PPCA"),
+        ([], "No verdict"),
+    ],
+)
+def test_the_verdicts_sentence_follows_the_decisions(fitted, decisions, start):
+    findings = Model.load(fitted.model).findings
+    lines = [
+        Comparison(name, gain, 0.0, 0.1, decision, 1.0, 1.0, 1)
+        for name, gain, decision in zip(("ppca", "dae"), (0.02, 0.03), decisions, strict=False)
+    ]
+    assert verdict_sentences(replace(findings, verdict=tuple(lines)))[0].startswith(start)
+
+
+def test_a_table_without_gaps_says_so(quick_fit, patients):
+    ran = quick_fit(patients[["age", "sex", "readmitted"]][:60], "readmitted")
+    assert "no gaps, so no imputer was tried" in ran.out
+    assert "The table has no gaps." in Path("model/report.html").read_text()
