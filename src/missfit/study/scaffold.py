@@ -10,6 +10,7 @@ IGNORED = (
     "/.missfit/",
     "/data/masks",
     "/data/tables",
+    "/dvc_plots/",
     "/mlflow.db*",
     "/mlruns/",
     "/outputs/",
