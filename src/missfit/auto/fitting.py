@@ -146,7 +146,7 @@ def _search_deadline(deadline: float, folds: list[Fold], n_rows: int) -> float:
 def _refit(
     search: Search, blended: Blend, refitter: Refitter, deadline: float
 ) -> dict[int, Pipeline]:
-    """The ensemble's members by their place among the complete, heaviest first, while time lasts."""
+    """The members by their place among the complete, heaviest first, while time lasts."""
     members: dict[int, Pipeline] = {}
     places = np.argsort(-blended.weights, kind="stable")[: np.count_nonzero(blended.weights)]
     with suppress(OutOfTime):

@@ -1,4 +1,4 @@
-"""Was a step worth it? Paired out-of-bag gains, with intervals that hold for all of them at once."""
+"""Was a step worth it? Paired out-of-bag gains, with intervals that hold for all at once."""
 
 from typing import Literal, NamedTuple
 

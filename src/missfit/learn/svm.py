@@ -14,7 +14,7 @@ from missfit.learn.predictors import Kernel, KernelMachine, Linear, Predictor
 
 @dataclass(frozen=True)
 class SVM(Learner):
-    """One machine a class against the rest. `gamma` multiplies 1 / (the columns' total variance)."""
+    """One machine a class against the rest. `gamma` is divided by the columns' total variance."""
 
     name: ClassVar[str] = "svm"
 

@@ -105,7 +105,7 @@ def configurations(
     selectors: Iterable[Selector | None],
     learners: Iterable[Learner],
 ) -> list[Configuration]:
-    """Every combination that can run: gaps that stay can meet no selector, and only some learners."""
+    """Every combination that can run: gaps that stay suit no selector, and only some learners."""
     return [
         Configuration(imputation, flagged, selector, learner)
         for imputation, flagged, selector, learner in product(

@@ -112,8 +112,8 @@ def validate(
             digest.update(array.tobytes())
         data = digest.digest()
         designs: dict[Encoding, tuple[Design, Matrix]] = {}
-        for (kind, encoding), run in groupby(members, _family):
-            family = list(run)
+        for (kind, encoding), relatives in groupby(members, _family):
+            family = list(relatives)
             with until(deadline), outcome.attempt(family, tuple(family)):
                 check_deadline()
                 if new := [c.learner for c in family if (data, c.learner) not in known]:

@@ -33,7 +33,7 @@ class TrainingSet:
     def select(
         self, prepared: Matrix, indicators: bool, selector: Selector | None
     ) -> tuple[Integers, Sample]:
-        """The columns of these rows, once prepared, that a learner gets; and the rows so narrowed."""
+        """Which of the prepared columns a learner gets, and the rows narrowed to them."""
         levels = self.sample.levels
         whole = replace(self.sample, X=prepared, levels=np.append(levels, np.full(len(levels), 2)))
         offered = prepared if indicators else prepared[:, : len(levels)]

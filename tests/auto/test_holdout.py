@@ -1,0 +1,69 @@
+from pathlib import Path
+
+import numpy as np
+import pytest
+import yaml
+from sklearn.metrics import accuracy_score, roc_auc_score
+from sklearn.model_selection import ParameterGrid
+
+from missfit.auto.holdout import planned_space, search_and_score
+from missfit.impute import IMPUTERS
+from missfit.store import packing
+from tests.generated import make_table
+
+CONF = Path(__file__).parents[2] / "conf"
+PLAN = {
+    "folds": 3,
+    "repeats": 2,
+    "early_dropping": True,
+    "selectors": [{"name": "ses"}],
+    "learners": [{"name": "ridge", "penalty": [1, 10]}, {"name": "forest", "trees": 10}],
+}
+
+
+def run(test, task="binary", name="ppca"):
+    imputers = [] if name == "native" else [IMPUTERS[name]()]
+    return search_and_score(
+        *make_table(task), *test, task=task, imputer_name=name, imputers=imputers, plan=PLAN, seed=0
+    )
+
+
+def test_six_winners_and_the_best_ones_model():
+    table, y = make_table(seed=1)
+    found = run((table, y))
+    by_cell = {(winner.indicators, winner.selection): winner for winner in found.winners}
+    assert len(by_cell) == 6
+    for flagged in (False, True):
+        parts = [by_cell[flagged, selection].cv_score for selection in ("none", "enforced")]
+        assert by_cell[flagged, "overall"].cv_score == max(parts)
+    assert found.best.cv_score == max(winner.cv_score for winner in found.winners)
+    assert by_cell[False, "enforced"].n_selected < by_cell[False, "none"].n_selected == 5
+    assert by_cell[True, "none"].n_indicators_selected == 5
+    scores = found.best.test_scores
+    assert scores["auc"] == pytest.approx(roc_auc_score(y, found.model.predict_proba(table)[:, 1]))
+    assert scores["accuracy"] == pytest.approx(accuracy_score(y, found.model.predict(table)))
+    assert scores["auc"] > 0.8
+
+
+def test_the_test_half_changes_nothing_that_is_fitted():
+    table, y = make_table(seed=2, gaps=0.5)
+    first, second = run(make_table(seed=1)), run((table.assign(ward="new", a=table.a * 9), y))
+    assert first.best.test_scores != second.best.test_scores
+    assert packing.pack(first.model.ensemble) == packing.pack(second.model.ensemble)
+    assert first.model.findings.estimate == second.model.findings.estimate
+    np.testing.assert_array_equal(first.model.class_weights, second.model.class_weights)
+
+
+def test_native_runs_only_learners_that_take_gaps():
+    found = run(make_table("regression", seed=1), "regression", "native")
+    assert {row["learner"] for row in found.model.findings.leaderboard} == {"forest"}
+    assert {winner.selection for winner in found.winners} == {"none", "overall"}
+    assert found.best.test_scores["r2"] > 0.4
+
+
+def test_the_papers_space_has_over_a_thousand_configurations():
+    plan, count = yaml.safe_load((CONF / "search/paper.yaml").read_text())["plan"], 0
+    for name in ("mean_mode", "missforest", "soft_impute", "ppca", "dae", "gain"):
+        grid = ParameterGrid(yaml.safe_load((CONF / f"imputer/{name}.yaml").read_text())["grid"])
+        count += len(planned_space(name, [IMPUTERS[name](**each) for each in grid], plan))
+    assert count == 24 * 2 * 3 * 13

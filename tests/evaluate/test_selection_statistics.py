@@ -1,0 +1,87 @@
+import numpy as np
+import pytest
+from scipy.optimize import minimize
+from sklearn.metrics import roc_auc_score
+
+from missfit.evaluate.bootstrap import RESAMPLES, Bootstrap, Estimate, hopeless, ranking
+from missfit.evaluate.ensemble import SHRINKAGE_ROWS, blend
+from missfit.evaluate.metrics import METRICS
+from missfit.evaluate.truth import Truth
+from missfit.evaluate.verdict import judge
+from tests.generated import make_sample
+
+AUC, R2 = METRICS["auc"], METRICS["r2"]
+
+
+def models(skills, task="binary", n_rows=200, seed=0):
+    truth = Truth.of(make_sample(task, n_rows))
+    noise = np.random.default_rng(seed).normal(size=(len(skills), n_rows, 1))
+    return np.array(skills)[:, None, None] * truth.targets + noise, truth
+
+
+def test_bbc_equals_the_plain_loop():
+    scores, truth = models([0.5, 0.6, 0.7])
+    found = Bootstrap(scores, truth, AUC, seed=0).of_winner()
+    for merit, counts in zip(found[:10], truth.resamples(RESAMPLES, 0).T, strict=False):
+        winner = max(scores, key=lambda s: roc_auc_score(truth.codes, s, sample_weight=counts))
+        assert merit == pytest.approx(roc_auc_score(truth.codes[counts == 0], winner[counts == 0]))
+
+
+def test_dropping_spares_each_groups_leader_and_waits_for_enough_rows():
+    scores, truth = models([3, 2.9, 0, 0])
+    group = np.array([0, 0, 0, 1])
+    assert hopeless(scores, truth, AUC, group, 0).tolist() == [False, False, True, False]
+    assert not hopeless(scores[:, :40], truth.head(40), AUC, group, 0).any()
+
+
+def test_the_surer_of_two_perfect_models_ranks_first():
+    scores, truth = models([0, 8, 100])
+    order, merits = ranking(scores, truth, AUC)
+    assert merits[1] == merits[2] == 1
+    assert order.tolist() == [2, 1, 0]
+
+
+def test_blend_weights_solve_their_constrained_problem():
+    scores, truth = models([1, 0.9, 0.8, -2], "regression")
+    errors = (scores - truth.targets)[:, :, 0]
+    penalty = SHRINKAGE_ROWS / 200 * np.square(errors).mean(axis=1).min()
+    expected = minimize(
+        lambda w: np.square(w @ errors).mean() + penalty * w @ w,
+        np.full(4, 0.25),
+        bounds=[(0, 1)] * 4,
+        constraints={"type": "eq", "fun": lambda w: w.sum() - 1},
+        tol=1e-12,
+    )
+    found = blend(scores, truth, R2, np.zeros(4, bool), 0, seed=0)
+    np.testing.assert_allclose(found.weights, expected.x, atol=1e-4)
+
+
+def test_a_costly_model_must_earn_its_place():
+    scores, truth = models([1, 1], "regression")
+    costly = np.array([False, True])
+    assert blend(scores, truth, R2, costly, 0.1, seed=0).weights[1] > 0.3
+    assert blend(scores, truth, R2, costly, 0.9, seed=0).weights[1] == 0
+
+
+def test_blending_noise_is_not_mistaken_for_skill():
+    estimates, apparent = [], []
+    for seed in range(8):
+        scores, truth = models([0] * 40, seed=seed)
+        found = blend(scores, truth, AUC, np.zeros(40, bool), 0, seed)
+        estimates.append(Estimate.of(AUC, found.out_of_bag).value)
+        apparent.append(AUC.score(np.tensordot(found.weights, scores, 1), truth))
+    assert np.mean(estimates) == pytest.approx(0.5, abs=0.025)
+    assert np.mean(apparent) > 0.6
+
+
+def test_decisions_come_in_their_order():
+    noise = np.random.default_rng(0).normal(size=(4, 1000))
+    gains = np.array([[0.005], [0.05], [0.02], [-0.05]]) + noise * [[0.001], [0.01], [0.02], [0.01]]
+    decisions = [line.decision for line in judge(gains, margin=0.01)]
+    assert decisions == ["not worth it", "worth it", "can't tell", "not worth it"]
+
+
+def test_intervals_widen_with_independent_comparisons_but_not_with_copies():
+    noise = np.random.default_rng(0).normal(size=(6, 20_000))
+    assert judge(noise[[0] * 6], 0)[0].high == pytest.approx(1.645, abs=0.05)
+    assert judge(noise, 0)[0].high == pytest.approx(2.378, abs=0.05)  # Šidák's bound

@@ -1,0 +1,93 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from sklearn.ensemble import ExtraTreesRegressor, RandomForestRegressor
+from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
+
+from missfit.learn import growing
+from missfit.learn.binning import Bins
+from missfit.learn.growing import UNLIMITED, grow_forest
+from missfit.learn.tree_kernel import Growth
+
+
+def grow(X, targets, *, levels=None, n_trees=1, n_threads=1, **growth):
+    settings = Growth(X.shape[1], 1, UNLIMITED, UNLIMITED, 0, False)._replace(**growth)
+    return grow_forest(
+        Bins.of(X, np.zeros(X.shape[1], int) if levels is None else np.array(levels)),
+        targets.reshape(len(X), -1),
+        rows=np.arange(len(X)),
+        columns=np.arange(X.shape[1]),
+        n_trees=n_trees,
+        growth=settings,
+        seed=0,
+        n_threads=n_threads,
+    )[0]
+
+
+def wavy(n_rows, seed, gaps=0.0):
+    random = np.random.default_rng(seed)
+    X = random.normal(size=(n_rows, 5))
+    y = np.sin(2 * X[:, 0]) + X[:, 1] * X[:, 2] + 0.1 * random.normal(size=n_rows)
+    return np.where(random.random(X.shape) < gaps, np.nan, X), y
+
+
+@given(st.integers(0, 1000), st.sampled_from([0.0, 0.2]), st.integers(1, 8), st.integers(2, 12))
+def test_a_tree_equals_scikit_learns(seed, gaps, min_leaf, leaves):
+    X, y = wavy(240, seed, gaps)
+    ours = grow(X, y, min_leaf=min_leaf, max_leaves=leaves, max_depth=5)
+    theirs = DecisionTreeRegressor(min_samples_leaf=min_leaf, max_leaf_nodes=leaves, max_depth=5)
+    np.testing.assert_allclose(ours.scores(X)[:, 0], theirs.fit(X, y).predict(X), atol=1e-5)
+
+
+def test_one_hot_targets_give_the_gini_tree():
+    X, y = wavy(240, 1)
+    classes = np.digitize(y, [-0.5, 0.5])
+    ours = grow(X, np.eye(3)[classes], max_depth=2)
+    theirs = DecisionTreeClassifier(max_depth=2).fit(X, classes)
+    np.testing.assert_allclose(ours.scores(X), theirs.predict_proba(X), atol=1e-6)
+
+
+@pytest.mark.parametrize("gaps", [0.0, 0.15])
+@pytest.mark.parametrize("reference", [RandomForestRegressor, ExtraTreesRegressor])
+def test_a_forest_is_as_good_as_scikit_learns(reference, gaps):
+    (X, y), (X_new, y_new) = wavy(600, 0, gaps), wavy(1500, 1, gaps)
+    extra = reference is ExtraTreesRegressor
+    ours = grow(X, y, n_trees=100, n_candidates=2, n_draws=0 if extra else 600, random_cuts=extra)
+    theirs = reference(100, max_features=2, random_state=0).fit(X, y)
+    error = np.mean((ours.scores(X_new)[:, 0] - y_new) ** 2)
+    assert error < 1.08 * np.mean((theirs.predict(X_new) - y_new) ** 2)
+
+
+def test_a_category_is_split_by_one_level():
+    X = np.arange(40.0)[:, None] % 5
+    trees = grow(X, 1.0 * (X[:, 0] == 2), levels=[5], max_leaves=2)
+    assert trees.scores(np.arange(6.0)[:, None])[:, 0].tolist() == [0, 0, 1, 0, 0, 0]
+
+
+def test_a_long_tail_keeps_its_resolution():
+    X = np.random.default_rng(0).lognormal(sigma=2, size=(5000, 1))
+    assert np.mean((grow(X, X).scores(X) - X) ** 2) < 1e-3 * X.var()
+
+
+def test_threads_and_batches_leave_the_forest_alone(monkeypatch):
+    X, y = wavy(200, 0)
+    alone = grow(X, y, n_trees=9, n_candidates=2, n_draws=200)
+    monkeypatch.setattr(growing, "WORK_PER_CALL", 1000)
+    split = grow(X, y, n_trees=9, n_candidates=2, n_draws=200, n_threads=2)
+    split.check()
+    np.testing.assert_array_equal(alone.scores(X), split.scores(X))
+
+
+@pytest.mark.parametrize(
+    ("field", "value"),
+    [("child", 0), ("child", 10**6), ("feature", 5), ("roots", -1), ("first_output", 1)],
+)
+def test_check_refuses_what_would_send_the_kernel_astray(field, value):
+    trees = grow(*wavy(50, 0))
+    damaged = getattr(trees, field).copy()
+    damaged[0] = value
+    with pytest.raises(ValueError, match="out of range"):
+        replace(trees, **{field: damaged}).check()

@@ -1,0 +1,161 @@
+import time
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pytest
+
+from missfit.errors import MissfitError
+from missfit.evaluate.bootstrap import Bootstrap, Estimate, ranking
+from missfit.evaluate.metrics import metric_for
+from missfit.impute import IMPUTERS
+from missfit.learn.boosting import Boosting
+from missfit.learn.forests import Forest, Tree
+from missfit.learn.ridge import Ridge
+from missfit.learn.svm import SVM
+from missfit.search import space, tasks
+from missfit.search.executor import Protocol, Search
+from missfit.search.folds import Fold, stratified_folds
+from missfit.search.pipeline import Ensemble
+from missfit.search.refit import Refitter
+from tests.generated import make_sample
+
+LEARNERS = [Ridge(), Ridge(penalty=30), SVM("normal"), Forest(trees=10), Boosting(rounds=5)]
+SELECTORS = [None, space.Lasso(0.3), space.SES()]
+GRIDS = {
+    "mean_mode": [{}],
+    "missforest": [{"n_estimators": 5, "max_depth": depth} for depth in (30, 20, 2)],
+    "soft_impute": [{"variance_explained": share} for share in (0.5, 0.9)],
+    "ppca": [{"variance_explained": share} for share in (0.5, 0.9)],
+    "dae": [{"max_steps": 5, "theta": theta} for theta in (5, 7)],
+    "gain": [{"steps": 5, "alpha": alpha} for alpha in (1, 10)],
+}
+
+
+def space_of(*names, learners=LEARNERS, selectors=SELECTORS):
+    settings = [
+        setting
+        for name in names
+        for setting in space.imputations(name, [IMPUTERS[name](**each) for each in GRIDS[name]])
+    ]
+    return space.configurations(settings, (False, True), selectors, learners)
+
+
+def search(sample, configurations, n_folds=3, **options):
+    rows = np.arange(len(sample.y))
+    folds = options.pop("folds", None) or stratified_folds(sample, rows, n_folds, 1, 0)
+    return Search(
+        sample, configurations, Protocol(folds, rows, metric_for(sample.task), 0, **options)
+    )
+
+
+@pytest.mark.parametrize(
+    ("name", "task"),
+    [
+        ("mean_mode", "regression"),
+        ("missforest", "binary"),
+        ("soft_impute", "multiclass"),
+        ("ppca", "binary"),
+    ],
+)
+def test_sharing_gives_what_each_configuration_gives_alone(name, task):
+    sample = make_sample(task, gaps=0.15)
+    shared = search(sample, space_of(name), n_folds=2)
+    assert len(shared.complete) == len(shared.space)
+    for configuration, scores in zip(shared.space, shared.scores, strict=True):
+        alone = []
+        for number, fold in enumerate(shared.protocol.folds):
+            refitter = Refitter(sample.rows(fold.train), None, seed=number)
+            pipeline = refitter.pipeline(configuration, 1.0, np.zeros(1))
+            alone.append(Ensemble((pipeline,), np.ones(1), True).predict(sample.X[fold.valid]))
+        np.testing.assert_allclose(scores, np.concatenate(alone), atol=1e-5, err_msg=configuration)
+
+
+def test_results_are_identical_with_one_worker_or_two():
+    sample, configurations = make_sample(n_rows=200, gaps=0.15), space_of(*GRIDS)
+    one, two = (
+        search(sample, configurations, n_jobs=n_jobs, dropping_group=lambda each: each.indicators)
+        for n_jobs in (1, 2)
+    )
+    assert set(one.status) == {"complete", "dropped"}
+    np.testing.assert_array_equal(one.status, two.status)
+    np.testing.assert_array_equal(one.scores, two.scores)
+
+
+def scores_of_one_row_as_the_others_change(configurations):
+    sample, rows = make_sample(gaps=0.15), np.arange(120)
+    other = make_sample(gaps=0.4, seed=1)
+    keep = rows <= 80
+    changed = replace(
+        sample,
+        X=np.where(keep[:, None], sample.X, other.X),
+        y=np.where(rows < 80, sample.y, other.y),
+    )
+    folds = [Fold(rows[:80], rows[80:])]
+    return [search(each, configurations, folds=folds).scores[:, 0] for each in (sample, changed)]
+
+
+def test_validation_rows_teach_nothing():
+    np.testing.assert_array_equal(*scores_of_one_row_as_the_others_change(space_of(*GRIDS)))
+
+
+def test_that_check_notices_an_imputer_that_sees_validation_rows(monkeypatch):
+    honest = tasks.impute
+
+    def leaky(settings, folds, deadline):
+        outcome = honest(settings, folds, deadline)
+        for key in outcome.values:
+            X = folds[key[1]].X
+            outcome.values[key] = np.broadcast_to(np.nanmedian(X, axis=0), X.shape)[np.isnan(X)]
+        return outcome
+
+    monkeypatch.setattr(tasks, "impute", leaky)
+    assert not np.array_equal(*scores_of_one_row_as_the_others_change(space_of("mean_mode")))
+
+
+def test_random_labels_get_an_estimate_of_one_half():
+    configurations = space_of("mean_mode", learners=[Ridge(), Tree(min_leaf=5), Forest(trees=5)])
+    corrected, apparent = [], []
+    for seed in range(50):
+        sample = make_sample(gaps=0.15, seed=seed)
+        sample = replace(sample, y=np.random.default_rng(seed).permutation(sample.y))
+        found = search(sample, configurations, n_folds=4)
+        arguments = found.scores, found.truth, found.protocol.metric
+        corrected.append(Estimate.of(arguments[2], Bootstrap(*arguments, seed).of_winner()).value)
+        apparent.append(ranking(*arguments)[1].max())
+    assert np.mean(corrected) == pytest.approx(0.5, abs=0.02)
+    assert np.mean(apparent) > np.mean(corrected) + 0.03
+
+
+@dataclass(frozen=True)
+class Broken(Ridge):
+    def fit(self, design):
+        raise ArithmeticError("no luck")
+
+
+def test_a_failure_is_recorded_and_the_search_goes_on():
+    settings = space.imputations("ppca", [IMPUTERS["ppca"](variance_explained=v) for v in (7, 0.9)])
+    shares = []
+    configurations = space.configurations(settings, [True], [None], [Broken(), Ridge()])
+    found = search(make_sample(gaps=0.1), configurations, progress=shares.append)
+    assert "variance_explained" in found.status[0]
+    assert found.status[2:].tolist() == ["failed: ArithmeticError: no luck", "complete"]
+    assert shares == sorted(shares)
+    assert shares[-1] == 1
+    with pytest.raises(MissfitError, match=r"No configuration could be fitted.*no luck"):
+        search(make_sample(), configurations[2:3])
+
+
+def test_past_its_deadline_a_search_still_finishes_the_first_learner():
+    found = search(make_sample(gaps=0.1), space_of("mean_mode", "gain"), deadline=time.time() - 1)
+    finished = {
+        (found.space[i].imputation.name, found.space[i].learner.name) for i in found.complete
+    }
+    assert finished == {("mean_mode", "ridge")}
+    assert set(found.status) == {"complete", "out of time"}
+
+
+def test_a_mistyped_learner_or_setting_is_named():
+    with pytest.raises(MissfitError, match="Did you mean 'forest'"):
+        space.expand("learner", [{"name": "forrest"}], space.LEARNERS)
+    with pytest.raises(MissfitError, match="Did you mean 'penalty'"):
+        space.expand("learner", [{"name": "ridge", "penalti": 1}], space.LEARNERS)
