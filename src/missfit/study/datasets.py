@@ -157,7 +157,7 @@ def _checked(X: pd.DataFrame, y: pd.Series, option: DatasetOption) -> Dataset:
     if target.n_classes:
         counts = np.bincount(codes[labelled].astype(np.intp))
         if counts.min() < FEWEST_OF_A_CLASS:
-            rarest = target.decode(counts.argmin(keepdims=True))[0]
+            rarest = target.decode([counts.argmin()])[0]
             raise MissfitError(
                 f"class {str(rarest)!r} has {counts.min()} rows, and the halves need at least "
                 f"{FEWEST_OF_A_CLASS} of each class. Merge classes with `target_rule`."

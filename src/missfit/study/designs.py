@@ -80,7 +80,7 @@ def _compose_options(
     conf: Path, overrides: Sequence[str], **wanted: set[str]
 ) -> dict[tuple[str, str], Any]:
     """Compose each option once, one of every group at a time: a composition a cell is too slow."""
-    options = {}
+    options: dict[tuple[str, str], Any] = {}
     for names in zip_longest(*map(sorted, wanted.values())):
         choices = [(group, name) for group, name in zip(wanted, names, strict=True) if name]
         config = compose_plain(conf, [*overrides, *(override(*choice) for choice in choices)])

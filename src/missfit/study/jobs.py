@@ -29,7 +29,7 @@ class Job:
     def digests(self) -> dict[str, str]:
         return {
             "data": self.dataset.digest,
-            "mask": hashlib.sha256(np.packbits(self.mask)).hexdigest(),
+            "mask": hashlib.sha256(np.packbits(self.mask).tobytes()).hexdigest(),
             "code": code_digest(self.cell.imputer.estimator),
         }
 

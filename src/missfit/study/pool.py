@@ -34,9 +34,10 @@ class Bar(tqdm):
 
     def __init__(self, title: str, jobs: Sequence[Job]) -> None:
         self.n_jobs, self.n_finished, self.finished_cost = len(jobs), 0, 0.0
+        self.whole_cost = sum(job.cost for job in jobs)
         super().__init__(
             desc=title,
-            total=sum(job.cost for job in jobs),
+            total=self.whole_cost,
             bar_format="{l_bar}{bar}| {elapsed} so far, {remaining} left{postfix}",
             smoothing=0,
             miniters=0,
@@ -45,7 +46,7 @@ class Bar(tqdm):
 
     def show(self, running_cost: float = 0.0) -> None:
         self.set_postfix_str(f"{self.n_finished} of {self.n_jobs} cells", refresh=False)
-        self.update(min(self.finished_cost + running_cost, self.total) - self.n)
+        self.update(min(self.finished_cost + running_cost, self.whole_cost) - self.n)
 
     def show_within(self, job: Job, share: float) -> None:
         self.show(share * job.cost)

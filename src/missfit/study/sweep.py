@@ -44,7 +44,8 @@ class Request:
                 "params.yaml and run `dvc repro`."
             )
         settings = Settings.of(values)
-        cell = Cell(*(values[group] for group in GROUPS), settings.percentage, settings.seed)
+        options = {group: values[group] for group in GROUPS}
+        cell = Cell(**options, percentage=settings.percentage, seed=settings.seed)
         return cls(cell, settings, Path(HydraConfig.get().runtime.output_dir))
 
 
