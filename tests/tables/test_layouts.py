@@ -192,4 +192,4 @@ def test_arff_keeps_its_declared_kinds(saved):
     }
     assert_frame_equal(read_table(saved(ARFF, ".arff")), pd.DataFrame(expected))
     with pytest.raises(MissfitError, match="Line 9"):
-        read_table(saved(ARFF.replace("?,?,?,?", "1,2"), ".arff"))
+        read_table(saved(ARFF.replace("?,?,?,?", "1,2%n"), ".arff"))

@@ -82,6 +82,15 @@ def test_levels_are_observed_sorted_and_found_in_any_spelling():
     assert_array_equal(codes[:, 0], [1, 0, 0, 2, nan])
 
 
+@pytest.mark.parametrize("dtype", ["category", object, str, "boolean", "datetime64[us]"])
+def test_an_empty_column_is_kept_and_takes_anything_later(dtype):
+    table = pd.DataFrame({"x": pd.Series([None] * 20, dtype=dtype)})
+    schema = Schema.infer(table)
+    assert_array_equal(schema.encode(table), np.full((20, 1), nan))
+    assert_array_equal(schema.encode(pd.DataFrame({"x": ["a"]})), [[nan]])
+    assert schema.fill_gaps(table, np.zeros((20, 1))).notna().all(axis=None)
+
+
 def test_case_tells_levels_apart_only_where_it_did_at_fit():
     schema = Schema.infer(pd.DataFrame({"x": ["AA", "aa", "male"]}))
     assert schema.encode(pd.DataFrame({"x": ["aa", "Aa", "Male"]}))[:, 0].tolist() == [1, 3, 2]

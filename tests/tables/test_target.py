@@ -24,7 +24,7 @@ def test_task_is_inferred(y, task):
 
 
 @pytest.mark.parametrize(
-    "y", [[True, False], [10, 2, -1], [1.0, 2.0], ["10", "2"], ["b", "B", "a"]]
+    "y", [[True, False], [10, 2, -1], [1.0, 2.0], ["10", "2"], [" no", " yes"], ["b", "B", "a"]]
 )
 def test_labels_come_back_as_they_went_in(y):
     target = Target.infer(y, "classification")

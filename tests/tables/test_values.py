@@ -29,6 +29,14 @@ def test_gap_only_among_numbers(word):
     assert word in read(["Light", word, "+"])[0].levels
 
 
+def test_none_among_numbers_is_noted():
+    assert "'None' is a gap" in read(["1", "None", "2"])[0].notes[0]
+
+
+def test_spellings_of_one_level_are_merged():
+    assert read(["a b", " a b", "a\u00a0b", "a b", "é", "e\u0301", "é"])[0].levels == ("a b", "é")
+
+
 def test_na_is_a_level_among_places_or_on_request():
     assert read(["US", "NA", "ZA", ""])[0].levels == ("NA", "US", "ZA")
     assert read(["NY", "NA", "TX", "CA"])[0].levels == ("CA", "NY", "TX")

@@ -33,7 +33,9 @@ def read_arff(path: Path) -> pd.DataFrame:
         except MissfitError:
             raise
         except (arff.ArffException, ValueError, IndexError, TypeError) as error:
-            cause = getattr(error, "message", str(error)).replace(" at line %d", "")
+            # The library's own str() fails on a line that holds a percent sign.
+            cause = error.message if isinstance(error, arff.ArffException) else str(error)
+            cause = re.sub(r" (at|in) line %d", "", cause)
             raise MissfitError(
                 f"Line {next(numbers) - 1:,} is not valid ARFF: {cause[:300]}"
             ) from None

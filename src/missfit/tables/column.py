@@ -13,7 +13,7 @@ from missfit.arrays import Vector
 from missfit.errors import MissfitError
 from missfit.tables.dates import day_of, days_of, parse_dates, stamps_of
 from missfit.tables.frames import listing
-from missfit.tables.levels import Distinct, Level, LevelCodes, with_truths
+from missfit.tables.levels import Distinct, Level, LevelCodes, tidied
 from missfit.tables.limits import LARGEST_NUMBER
 from missfit.tables.numbers import parse_numbers
 from missfit.tables.options import spellings_for
@@ -157,7 +157,7 @@ class Column:
         """Floats as the array that `read_table` shows."""
         if self.kind == "category":
             codes = np.where(values < len(self.levels), values, -1).astype(np.int64)
-            return pd.Categorical.from_codes(codes, list(with_truths(self.levels)))
+            return pd.Categorical.from_codes(codes, list(tidied(self.levels)))
         if self.kind == "date":
             return stamps_of(values)
         whole = (values == np.floor(values)).all() and (np.abs(values) < 2**53).all()

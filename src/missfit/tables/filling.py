@@ -23,6 +23,7 @@ def fill_column(column: Column, cells: pd.Series, fills: Vector, clues: Clues) -
         gaps &= fills < len(column.levels)
     if not gaps.any():
         return cells
+    new: Any
     if column.kind == "category":
         new = _levels_like(cells, values, fills[gaps], column)
     elif column.kind == "date":

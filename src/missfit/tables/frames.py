@@ -36,7 +36,7 @@ def as_array(values: Any) -> np.ndarray:
             "Pass a dense array, such as X.toarray()."
         )
     if np.ma.isMaskedArray(values):
-        return np.where(values.mask, np.nan if values.dtype.kind in "iuf" else None, values.data)
+        return values.astype(float if values.dtype.kind in "iuf" else object).filled(np.nan)
     try:
         array = np.asarray(values)
     except ValueError:

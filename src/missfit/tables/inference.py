@@ -20,7 +20,7 @@ from missfit.tables.column import (
 )
 from missfit.tables.dates import days_of, look_like_dates, parse_dates
 from missfit.tables.frames import listing
-from missfit.tables.gaps import GAPS_AMONG_NUMBERS, likely_sentinels
+from missfit.tables.gaps import GAPS, GAPS_AMONG_NUMBERS, likely_sentinels
 from missfit.tables.levels import Distinct, key, observed_levels
 from missfit.tables.limits import LARGEST_NUMBER
 from missfit.tables.numbers import FEW_LEVELS, parse_numbers
@@ -64,10 +64,10 @@ def _by_kind(column: Column, cells: pd.Series, clues: Clues) -> tuple[Column, Ve
     if held != "text":
         return _number(column, typed_numbers(cells))
 
-    texts = as_texts(cells)
-    if not column.lenient and not may_hold(texts, b"0123456789"):
+    written = as_texts(cells)
+    if not column.lenient and not may_hold(written, b"0123456789"):
         return _category(column, cells, clues)
-    texts = cleaned(texts, column.gaps)
+    texts = cleaned(written, column.gaps)
     if texts.null_count == len(texts):
         return _category(column, cells, clues)
     if not column.lenient and not _starts_with_numbers(texts):
@@ -80,14 +80,16 @@ def _by_kind(column: Column, cells: pd.Series, clues: Clues) -> tuple[Column, Ve
             return _category(column, cells, clues)
 
     parsed = parse_numbers(texts, column.name, clues)
-    if column.lenient:
-        return _number(_noting(column, parsed, "number"), parsed.values)
-    if len(parsed.words) and not _words_are_strays(parsed):
-        reason = f"some cells are not numbers ({listing(parsed.words.unique().to_pylist(), 3)})"
-    elif _are_codes(texts, parsed.values):
-        reason = "leading zeros or more than 15 digits mark its cells as codes"
-    else:
-        return _number(_noting(column, parsed, "number"), parsed.values)
+    reason = "" if column.lenient else _reason_for_levels(texts, parsed)
+    if not reason:
+        column = _noting(column, parsed, "number")
+        if may_hold(written, b"oO"):  # None and Unknown are gaps here, and levels elsewhere
+            spelled = set(written.filter(texts.is_null()).unique().drop_null().to_pylist()) - GAPS
+            notes = (
+                f"Among numbers, {word!r} is a gap." for word in sorted(spelled) if word.strip()
+            )
+            column = replace(column, notes=(*column.notes, *notes))
+        return _number(column, parsed.values)
     if not np.isnan(parsed.values).all():
         column = replace(column, notes=(f"A category, since {reason}; --number overrides that.",))
     return _category(column, cells, clues)
@@ -99,6 +101,17 @@ def _starts_with_numbers(texts: Texts) -> bool:
     return len(first) > 5 and all(
         text.lstrip("-").replace(",", ".").replace(".", "", 1).isdigit() for text in first
     )
+
+
+def _reason_for_levels(texts: Texts, parsed: Parsed) -> str:
+    """Why cells that look like numbers are a category after all, if they are."""
+    if len(parsed.words) and not _words_are_strays(parsed):
+        return (
+            f"some cells are not numbers ({listing(sorted(parsed.words.unique().to_pylist()), 3)})"
+        )
+    if _are_codes(texts, parsed.values):
+        return "leading zeros or more than 15 digits mark its cells as codes"
+    return ""
 
 
 def _are_codes(texts: Texts, values: Vector) -> bool:
@@ -168,7 +181,7 @@ def _category(column: Column, cells: pd.Series, clues: Clues) -> tuple[Column, V
     notes = tuple(
         f"{level!r} is a level here; --gap={key(level)} makes it a gap."
         for level in levels
-        if level in GAPS_AMONG_NUMBERS
+        if key(level) in GAPS_AMONG_NUMBERS
     )
     column = replace(column, kind="category", levels=levels, notes=column.notes + notes)
     return column, column.codes.of_all(distinct)

@@ -112,8 +112,9 @@ def check_edge_rows(frame: pd.DataFrame, options: ReadOptions) -> None:
         columns = (list(filter(None, cells)) for cells in zip(*below, strict=True))
         over_values = {
             cell
-            for cell, cells in zip(top, columns, strict=True)
-            if cell and not cell.startswith(("<", ">")) and cells and all(map(is_value, cells))
+            for at, (cell, cells) in enumerate(zip(top, columns, strict=True))
+            if cell and cell[0] not in "<>" and cells and all(map(is_value, cells))
+            if not frame.iloc[1:, at].isin([cell]).any()
         }
         if len(over_values) > 1 or (over_values and sum(map(bool, top)) == 1 < len(top)):
             raise MissfitError(

@@ -25,27 +25,33 @@ _NUMBER = re.compile(r"[+-]?\d{1,25}([.,]\d{1,25})?(e[+-]?\d{1,3})?", re.ASCII)
 def as_level(cell: Any) -> Level:
     """A cell as something that can be stored."""
     if isinstance(cell, str):
-        return cell.strip()
+        return str(cell)
     if isinstance(cell, bytes):
-        return cell.decode(errors="replace").strip()
+        return cell.decode(errors="replace")
     cell = native(cell)
     return cell if isinstance(cell, int | float) else str(cell)
 
 
 def key(level: Level) -> str:
     """Equal for spellings of one level, such as 1 and 1.0, or TRUE and true."""
-    text = str(level)
+    text = str(level).strip()
     if not text.isascii():
-        return unicodedata.normalize("NFC", text)
+        return unicodedata.normalize("NFC", text).replace("\N{NO-BREAK SPACE}", " ")
     if text.endswith((".0", ",0")) and text[:-2].lstrip("-").isdigit():
         return text[:-2]
     return _TRUTHS.get(text.lower(), text)
 
 
-def with_truths(levels: tuple[Level, ...]) -> tuple[Level, ...]:
-    """`levels` as booleans if they spell nothing else."""
+def trimmed(level: Level) -> Level:
+    return level.strip() if isinstance(level, str) else level
+
+
+def tidied(levels: tuple[Level, ...]) -> tuple[Level, ...]:
+    """`levels` without spaces round them, and as booleans if they spell nothing else."""
     keys = [key(level) for level in levels[:3]]
-    return tuple(k == "True" for k in keys) if {*keys} <= {"True", "False"} else levels
+    if {*keys} <= {"True", "False"}:
+        return tuple(text == "True" for text in keys)
+    return tuple(map(trimmed, levels))
 
 
 def loose_key(level: Hashable) -> str:
@@ -89,7 +95,9 @@ def observed_levels(
     usual = {""} if distinct.declared else gaps_among_levels(spelling) - set(not_gaps)
     for gap in (*usual, *map(key, gaps)):
         spelling.pop(gap, None)
-    return tuple(sorted(spelling.values(), key=lambda level: (isinstance(level, str), level)))
+    return tuple(
+        sorted(spelling.values(), key=lambda level: (isinstance(level, str), trimmed(level)))
+    )
 
 
 class LevelCodes:

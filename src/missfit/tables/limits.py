@@ -4,6 +4,7 @@ from missfit.errors import MissfitError
 
 MOST_FILE_BYTES = 4 * 2**30
 MOST_UNPACKED_BYTES = 2**30
+MOST_WORKBOOK_BYTES = 2**29  # unpacked
 MOST_LINE_BYTES = 4 * 2**20
 MOST_COLUMNS = 20_000
 MOST_CELLS = 500_000_000

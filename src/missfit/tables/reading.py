@@ -100,6 +100,8 @@ def _naming(path: str | PathLike[str]) -> Iterator[None]:
         raise MissfitError(f"Cannot read {path}. {cause}") from None
     except MissfitError as error:
         raise MissfitError(f"Cannot read {path}. {error}") from None
+    except MemoryError:
+        raise MissfitError(f"Cannot read {path}. It does not fit in the free memory.") from None
     except _DAMAGE as error:
         cause = getattr(error, "strerror", None) or f"It is damaged or cut short ({error})"
         raise MissfitError(f"Cannot read {path}. {cause}.") from None

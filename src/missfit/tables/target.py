@@ -14,7 +14,7 @@ from missfit.tables.column import Column
 from missfit.tables.frames import as_array, listing, native
 from missfit.tables.gaps import GAPS_AMONG_NUMBERS
 from missfit.tables.inference import infer_column
-from missfit.tables.levels import Distinct, Level, key, loose_key, observed_levels
+from missfit.tables.levels import Distinct, Level, key, loose_key, observed_levels, trimmed
 from missfit.tables.limits import MOST_CLASSES, check_limit
 from missfit.tables.options import ReadOptions
 from missfit.tables.texts import Clues
@@ -82,7 +82,7 @@ class Target:
         if is_number:
             column = _as_classes(column, cells, values)
         if clues.separator:
-            column = replace(column, levels=_as_typed(column.levels))
+            column = replace(column, levels=_as_typed(tuple(map(trimmed, column.levels))))
         return cls._classifying(column, task, positive)
 
     @classmethod

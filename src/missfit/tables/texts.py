@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cache
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -16,7 +16,7 @@ from missfit.errors import MissfitError
 from missfit.tables.gaps import GAPS_AMONG_NUMBERS
 from missfit.tables.options import ReadOptions, origin
 
-Texts = pa.Array  # of strings, with null for a gap
+Texts: TypeAlias = pa.Array  # of strings, with null for a gap
 StyleFinder = Callable[[Texts], set[str]]
 FIRST_LOOK = 16  # cells that are tried before a whole column is
 CLUE_ROWS = 2000
@@ -81,7 +81,8 @@ class Clues:
 
 def as_texts(cells: pd.Series) -> Texts:
     if not isinstance(cells.dtype, pd.StringDtype):
-        cells = cells.astype(object).map(_as_text, na_action="ignore")
+        pairs = zip(cells.tolist(), cells.isna().tolist(), strict=True)
+        return pa.array([None if gap else _as_text(cell) for cell, gap in pairs], pa.large_string())
     texts = pa.array(cells.array, pa.large_string(), from_pandas=True)
     return texts.combine_chunks() if isinstance(texts, pa.ChunkedArray) else texts
 

@@ -13,7 +13,7 @@ from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 from missfit.errors import MissfitError, unknown_choice
 from missfit.tables.frames import listing
 from missfit.tables.layout import HEAD_ROWS, check_header, find_header, labelled
-from missfit.tables.limits import MOST_UNPACKED_BYTES, MOST_UNSTREAMED_CELLS, check_limit
+from missfit.tables.limits import MOST_UNSTREAMED_CELLS, MOST_WORKBOOK_BYTES, check_limit
 
 _FILLED_CELL = re.compile(rb"""c\s[^<>]*?\br=["']([A-Za-z]+)(\d+)["'][^<>]*(?<!/)>""")
 _STRING_COUNT = re.compile(rb"""uniqueCount=["'](\d+)""")
@@ -40,7 +40,7 @@ def _check_size(path: Path) -> None:
     """The reader lays out a sheet as one full rectangle, however few of its cells are filled."""
     with zipfile.ZipFile(path) as archive:
         members = archive.infolist()
-        check_limit(sum(m.file_size for m in members), MOST_UNPACKED_BYTES, "bytes when unpacked")
+        check_limit(sum(m.file_size for m in members), MOST_WORKBOOK_BYTES, "bytes when unpacked")
         if not any(member.filename.endswith("workbook.xml") for member in members):
             raise MissfitError(
                 "It is a zip archive, but not an xlsx workbook. Unpack or convert it."
