@@ -65,6 +65,7 @@ def test_polars_and_arrays_come_back_as_they_came(table):
             PPCAImputer(variance_explained=90),
             "variance_explained of PPCAImputer .* at most 1, not 90",
         ),
+        (DAEImputer(random_state=-1), "random_state .* from 0"),
         (DAEImputer(dropout=1), "dropout .* below 1"),
         (DAEImputer(epochs=2.5), "epochs .* whole number"),
         (GAINImputer(objective="paper"), "'masked' or 'published', not 'paper'"),

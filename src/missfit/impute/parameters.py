@@ -6,6 +6,7 @@ from collections.abc import Callable
 from numbers import Integral, Real
 from typing import Any, NamedTuple
 
+from numpy.random import RandomState
 from sklearn.base import BaseEstimator
 
 from missfit.errors import MissfitError
@@ -24,9 +25,15 @@ def _optional(rule: Rule) -> Rule:
     return Rule(f"None or {rule.wording}", lambda value: value is None or rule.accepts(value))
 
 
-COUNT = Rule("a whole number from 1 up", lambda value: isinstance(value, Integral) and value >= 1)
+COUNT = Rule(
+    "a whole number from 1 up", lambda value: isinstance(value, Integral) and int(value) > 0
+)
 POSITIVE = _number("above 0", lambda value: 0 < value < math.inf)
 SHARE = _number("above 0 and at most 1", lambda value: 0 < value <= 1)
+SEED = Rule(
+    "a whole number from 0 to 2**32 - 1",
+    lambda seed: isinstance(seed, RandomState) or (isinstance(seed, Integral) and seed >> 32 == 0),
+)
 
 RULES = {
     "add_indicator": Rule("True or False", lambda value: value in (True, False)),
@@ -52,6 +59,7 @@ RULES = {
     "n_nearest_features": _optional(COUNT),
     "n_neighbors": COUNT,
     "objective": Rule("'masked' or 'published'", lambda name: name in ("masked", "published")),
+    "random_state": _optional(SEED),
     "steps": COUNT,
     "theta": COUNT,
     "variance_explained": SHARE,

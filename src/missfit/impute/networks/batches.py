@@ -68,7 +68,7 @@ class Batches:
 
 
 @njit(cache=True, nogil=True)
-def _hash64(key: int) -> np.uint64:
+def _hash64(key: int | np.int64) -> np.uint64:
     """SplitMix64."""
     bits = np.uint64(key) * np.uint64(0x9E3779B97F4A7C15)
     bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)

@@ -12,7 +12,7 @@ from missfit.arrays import Integers, Matrix
 from missfit.deadline import check_deadline
 from missfit.impute.network_filler import NetworkFiller
 from missfit.impute.networks.batches import BYTE, Batches, Rows, draw
-from missfit.impute.networks.layers import Layers, run
+from missfit.impute.networks.layers import Layers, Operation, run
 from missfit.impute.networks.member import Member
 from missfit.impute.networks.optimizers import Adam, Nesterov
 from missfit.impute.networks.runtime import training_mode
@@ -67,7 +67,7 @@ def train(members: Sequence[Member], dtype: type = np.float32) -> list[NetworkFi
     initial = list(map(initial_weights, members, generators))
     network = Layers(initial, ACTIVATIONS, batches.planes(INPUT))
     optimizer = Adam(network) if masked else Nesterov(network)
-    compute_gradient = [
+    compute_gradient: list[Operation] = [
         batches.send,
         *network.forward(),
         partial(torch.sub, network.outputs, batches.planes(TARGET), out=network.delta),

@@ -11,7 +11,7 @@ from missfit.arrays import Integers, Matrix, Vector
 from missfit.deadline import check_deadline
 from missfit.impute.network_filler import NetworkFiller
 from missfit.impute.networks.batches import BYTE, Batches, Rows, draw
-from missfit.impute.networks.layers import Layers, run, through_activation
+from missfit.impute.networks.layers import Layers, Operation, run, through_activation
 from missfit.impute.networks.member import Member, padded
 from missfit.impute.networks.optimizers import Adam
 from missfit.impute.networks.runtime import training_mode
@@ -90,7 +90,7 @@ def train(members: Sequence[Member], dtype: type = np.float32) -> list[NetworkFi
     real = torch.zeros_like(generator.outputs)
     for m, member in enumerate(members):
         real[m, : member.embedding.width] = 1
-    judge = [
+    judge: list[Operation] = [
         batches.send,
         *generator.forward(),
         partial(completed.addcmul_, gap, generator.outputs),
@@ -99,7 +99,7 @@ def train(members: Sequence[Member], dtype: type = np.float32) -> list[NetworkFi
         partial(discriminator.delta.mul_, real),
         *discriminator.backward(),
     ]
-    deceive = [
+    deceive: list[Operation] = [
         *discriminator.forward(),
         partial(torch.sub, discriminator.outputs, real, out=discriminator.delta),
         partial(discriminator.delta.mul_, gap),
