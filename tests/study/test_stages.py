@@ -77,8 +77,8 @@ def test_the_stages_write_the_published_columns_and_log_each_cell_once(missfit, 
 
     logged = runs()
     assert [run.info.status for run in logged] == ["FINISHED"] * 5
-    run = logged[3].data
-    assert run.tags["mlflow.runName"] == "iris_binary_mar-25_seed-42_ppca"
+    run = logged[4].data
+    assert run.tags["mlflow.runName"] == "ppca_iris_binary_mar-25_seed-42"
     names = {"dataset": "iris_binary", "imputer": "ppca", "mechanism": "mar", "percentage": "25"}
     assert names.items() <= run.params.items()
     assert names.items() <= run.tags.items()
@@ -161,7 +161,7 @@ def test_a_failed_cell_spares_the_others_and_collect_names_it(missfit, monkeypat
     monkeypatch.setattr(compute, "search_and_score", fail_for_ppca)
     message = missfit("stage fetch mask automl", code=2).err
     assert "2 of 5 cells failed" in message
-    assert "clinic_small_none_seed-42_ppca: MemoryError: no room" in message
+    assert "ppca_clinic_small_none_seed-42: MemoryError: no room" in message
     assert "3 of 5 cells" in missfit("stage collect").out
     assert set(table("scores").imputer) == {"MM"}
     assert table("absent")[["dataset", "imputer"]].values.tolist() == [
@@ -209,7 +209,7 @@ def test_a_moved_project_gets_its_runs_and_models_back(missfit, runs, project, m
     assert "Added 5 runs" in missfit("log").out
     assert "Added 0 runs" in missfit("log").out
     logged = mlflow.pyfunc.load_model(f"{runs()[0].info.artifact_uri}/model")
-    read_result(CELLS / "clinic_small_none_seed-42_mean_mode.zip").extract(Path("kept"))
+    read_result(CELLS / "mean_mode_clinic_small_none_seed-42.zip").extract(Path("kept"))
     rows, _ = clinic(20)
     assert logged.predict(rows).equals(Model.load("kept/model").predict_frame(rows))
 

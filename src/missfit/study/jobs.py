@@ -59,7 +59,7 @@ class Job:
         """A rough guess at the work, to start long jobs first and to tell the time left."""
         imputers = build_imputers(self.cell.imputer)
         iterative = any(each.stacked or hasattr(each, "n_estimators") for each in imputers)
-        return (self.mask.size + 2000) * max(1, len(imputers)) * (5 if iterative else 1)
+        return max(1, len(imputers)) * (10_000 + self.mask.size * (10 if iterative else 1))
 
 
 def build_jobs(

@@ -168,7 +168,7 @@ class Cell:
 
     @property
     def name(self) -> str:
-        return f"{self.mask_name}_{self.imputer.name}"
+        return f"{self.imputer.name}_{self.mask_name}"
 
 
 OPTION_OF_GROUP: dict[str, type] = dict(

@@ -83,11 +83,8 @@ def open_experiment(client: "MlflowClient", name: str) -> str:
         # The project has moved, and MLflow can't change its runs' absolute paths to artifacts.
         retired = f"{name} (before move {experiment.experiment_id})"
         client.rename_experiment(experiment.experiment_id, retired)
-    tags = {"mlflow.experimentKind": "custom_model_development"}  # or the UI opens on LLM traces
     try:
-        return client.create_experiment(
-            name, here, tags | ({"missfit.artifacts": here} if here else {})
-        )
+        return client.create_experiment(name, here, {"missfit.artifacts": here} if here else None)
     except MlflowException:  # another machine may have been quicker
         if (experiment := client.get_experiment_by_name(name)) is None:
             raise

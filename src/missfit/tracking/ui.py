@@ -19,6 +19,7 @@ def serve_ui(port: int) -> None:
     os.environ["MLFLOW_SERVER_ENABLE_JOB_EXECUTION"] = "false"  # a dozen processes, unused here
     # Not an argument, where other users of the machine could read a password.
     os.environ["MLFLOW_BACKEND_STORE_URI"] = uri or sqlite_uri(DATABASE)
-    print(f"MLflow will be at http://127.0.0.1:{port}. Ctrl-C stops it.", flush=True)
+    page = f"http://127.0.0.1:{port}/#/experiments?workflowType=machine_learning"
+    print(f"The runs will be at {page}\nCtrl-C stops the server.", flush=True)
     options = ["--host", "127.0.0.1", "--port", str(port), "--workers", "1"]
     os.execv(sys.executable, [sys.executable, "-m", "mlflow", "server", *options])
