@@ -36,7 +36,7 @@ def as_array(values: Any) -> np.ndarray:
             "Pass a dense array, such as X.toarray()."
         )
     if np.ma.isMaskedArray(values):
-        return values.astype(float if values.dtype.kind in "iuf" else object).filled(np.nan)
+        return np.ma.filled(values.astype(float if values.dtype.kind in "iuf" else object), np.nan)
     try:
         array = np.asarray(values)
     except ValueError:
