@@ -8,7 +8,7 @@ import numpy as np
 from sklearn.model_selection import ParameterGrid
 
 from missfit.arrays import Sample
-from missfit.auto.portfolio import Size, portfolio
+from missfit.auto.portfolio import Size, Steps, portfolio
 from missfit.impute import IMPUTERS
 from missfit.search.space import Configuration, Imputation, configurations, imputations
 
@@ -49,28 +49,29 @@ class Plan:
 def plan_for(effort: str, sample: Sample, max_features: int | None, seed: int) -> Plan:
     n_rows, n_columns = sample.X.shape
     size = Size(n_rows, min(n_columns, max_features or n_columns), sample.n_outputs)
-    thorough = effort == "thorough"
-    steps, left_out = portfolio(size, effort)
-
-    def with_steps(settings: list[Imputation], *indicators: bool) -> list[Configuration]:
-        return [
-            configuration
-            for flagged in indicators
-            for selector, learners in steps.items()
-            for configuration in configurations(settings, [flagged], [selector], learners)
-        ]
-
+    steps = portfolio(size, effort)
+    left_out = [*steps.left_out]
+    has_gaps = bool(np.isnan(sample.X).any())
     mean_mode = [Imputation("mean_mode", IMPUTERS["mean_mode"]())]
-    if not np.isnan(sample.X).any():
-        space = with_steps(mean_mode, False)
-    else:
-        space = with_steps(mean_mode, True, False) + with_steps([Imputation("native")], False)
+    space = _crossed(mean_mode, [has_gaps], steps.baseline)
+    if has_gaps:
+        space += _crossed([*mean_mode, Imputation("native")], [False], steps.challenger)
         for settings in _multivariate(effort, size, seed, left_out):
-            space += with_steps(settings, *((True, False) if len(settings) > 1 else (True,)))
-    if thorough:
+            space += _crossed(settings, [True, False] if settings[1:] else [True], steps.challenger)
+    if effort == "thorough":
         return Plan(space, 10, 3, 20_000, _own_kind, left_out)
     small = n_rows <= 500 and effort == "standard"
     return Plan(space, 10 if small else 5, 1, 3000 if effort == "quick" else 5000, None, left_out)
+
+
+def _crossed(
+    settings: list[Imputation], indicators: list[bool], steps: Steps
+) -> list[Configuration]:
+    return [
+        configuration
+        for selector, learners in steps.items()
+        for configuration in configurations(settings, indicators, [selector], learners)
+    ]
 
 
 def _multivariate(

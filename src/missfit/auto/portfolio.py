@@ -4,10 +4,10 @@ They were chosen by forward selection on public tables and on splits within the 
 halves, for what each adds to the ensemble of the others.
 """
 
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from missfit.learn.boosting import Boosting
-from missfit.learn.features import Encoding
 from missfit.learn.forests import ExtraTrees, Forest
 from missfit.learn.kernel_ridge import KernelRidge
 from missfit.learn.learner import Learner
@@ -15,13 +15,16 @@ from missfit.learn.ridge import Ridge
 from missfit.learn.svm import SVM
 from missfit.search.space import SES, Lasso, Selector
 
-MOST_ROWS_FOR_SVM = {"quick": 1000, "standard": 2000, "thorough": 5000}
+MOST_ROWS_FOR_SVM = {"quick": 1000, "standard": 2500, "thorough": 5000}
 MOST_OUTPUTS_FOR_SVM = 10
-KERNEL_CENTRES = {"quick": 1200, "standard": 2000, "thorough": 3000}
-CENTRES_OF_LONG_TABLES = 1000
+KERNEL_CENTRES = {"quick": 2000, "standard": 3000, "thorough": 4000}
+CENTRES_OF_LONG_TABLES = {"quick": 600, "standard": 1000, "thorough": 1500}
+TREES = {"quick": 100, "standard": 200, "thorough": 300}
 LEAF_VALUES_A_TREE = 4000  # bounds a forest's size
 MOST_ROWS_A_TREE = 30_000
 MOST_BOOSTED_TREES = 4000
+
+Steps = dict[Selector | None, list[Learner]]
 
 
 class Size(NamedTuple):
@@ -30,64 +33,69 @@ class Size(NamedTuple):
     outputs: int
 
 
-def portfolio(size: Size, effort: str) -> tuple[dict[Selector | None, list[Learner]], list[str]]:
-    """The learners that follow each selector, cheapest first; and what the size ruled out."""
+@dataclass(frozen=True)
+class Portfolio:
+    """The learners that follow each selector, cheapest first."""
+
+    baseline: Steps  # for mean/mode with indicators
+    challenger: Steps  # those of them on which every other way with gaps meets the baseline
+    left_out: list[str]
+
+
+def portfolio(size: Size, effort: str) -> Portfolio:
     left_out = []
-    learners: list[Learner] = [Ridge("normal", penalty) for penalty in (0.3, 3.0, 30.0)]
-    learners += [Ridge("ramps", penalty) for penalty in (1.0, 10.0)]
-    learners += _boosting(size, effort) + _forests(size, effort)
+    linear: list[Learner] = [Ridge("normal", penalty) for penalty in (0.3, 3.0, 30.0)]
+    bent: list[Learner] = [Ridge("ramps", penalty) for penalty in (1.0, 10.0)]
+    shallow, deep, randomised = _boosting(size)
+    forest, extra_trees = _forests(size, TREES[effort])
 
     centres = KERNEL_CENTRES[effort]
     if size.rows > centres:
-        centres = CENTRES_OF_LONG_TABLES
+        centres = CENTRES_OF_LONG_TABLES[effort]
         left_out.append(f"Kernel ridge centres its kernels on {centres:,} of the rows, not on all.")
-    kernels: list[tuple[Encoding, float, tuple[int, ...]]] = [
-        ("normal", 0.5, (1, 2)),
-        ("normal", 0.03, (1,)),
-        ("ramps", 0.5, (0, 1)),
-    ]
-    learners += [
-        KernelRidge(encoding, penalty, rounds=count, centres=centres)
-        for encoding, penalty, rounds in kernels
-        for count in rounds
-    ]
+    kernel = KernelRidge("normal", penalty=0.5, rounds=1, centres=centres)
+    smooth = [kernel, replace(kernel, rounds=2)]
+    sharp = [replace(kernel, penalty=0.03)]
+    sharp += [replace(kernel, encoding="ramps", rounds=rounds) for rounds in (0, 1)]
+
+    machines = []
     if size.rows <= MOST_ROWS_FOR_SVM[effort] and size.outputs <= MOST_OUTPUTS_FOR_SVM:
-        learners += [SVM("ramps", cost=cost) for cost in (1.0, 10.0)]
+        machines = [SVM("ramps", cost=cost) for cost in (1.0, 10.0)]
     else:
         left_out.append("Support vector machines are left out: the table is too large for them.")
 
-    narrowed: list[Learner] = [Ridge("normal")]
-    if effort == "thorough":
-        learners += [SVM("normal", "linear", 0.1)] if isinstance(learners[-1], SVM) else []
-        narrowed += [KernelRidge("normal", 0.5, centres=centres), _forests(size, effort)[0]]
-    return {None: learners, Lasso(): narrowed, SES(): narrowed}, left_out
+    boosting = shallow + deep + (randomised if effort != "quick" else [])
+    learners = [*linear, *bent, *boosting, forest, extra_trees, *smooth, *sharp, *machines]
+    narrowed = [Ridge("normal"), *([kernel, forest] if effort == "thorough" else [])]
+    baseline: Steps = {None: learners, Lasso(): narrowed, SES(): narrowed}
+    challengers: dict[str, Steps] = {
+        "quick": {None: [*linear, *shallow[:2], forest]},
+        "standard": {None: [*linear, *shallow, forest, extra_trees, *smooth]},
+        "thorough": baseline,
+    }
+    return Portfolio(baseline, challengers[effort], left_out)
 
 
-def _boosting(size: Size, effort: str) -> list[Learner]:
+def _boosting(size: Size) -> list[list[Learner]]:
     """Longer tables bear larger trees and more rounds; the folds choose where to stop."""
     growth = 1 if size.rows <= 1500 else 2 if size.rows <= 10_000 else 4
     longest = min(120 * growth, max(MOST_BOOSTED_TREES // size.outputs, 40))
-    share = min(0.5, max(50 / size.columns, 0.05))
-    common = {"rate": 0.08, "column_share": share, "bins": 63 if growth == 1 else 255}
-    shapes = [
-        {"leaves": 16 * growth, "min_leaf": 5 * growth},
-        {"leaves": 4 * growth, "min_leaf": 5 * growth},
-    ]
-    if effort == "thorough":
-        shapes.append({"leaves": 12 * growth, "min_leaf": 3, "random_cuts": True})
-    return [
-        Boosting(rounds=longest // part, **common, **shape)  # type: ignore[arg-type]
-        for shape in shapes
-        for part in (4, 2, 1)
-    ]
+    deep = Boosting(
+        rate=0.08,
+        leaves=16 * growth,
+        min_leaf=5 * growth,
+        column_share=min(0.5, max(50 / size.columns, 0.05)),
+        bins=63 if growth == 1 else 255,
+    )
+    shapes = [replace(deep, leaves=4 * growth), deep, replace(deep, random_cuts=True)]
+    return [[replace(shape, rounds=longest // part) for part in (4, 2, 1)] for shape in shapes]
 
 
-def _forests(size: Size, effort: str) -> list[Learner]:
-    trees = 300 if effort == "thorough" else 100
+def _forests(size: Size, trees: int) -> tuple[Learner, Learner]:
     drawn = min(size.rows, MOST_ROWS_A_TREE)
     leaf = max(1, min(drawn * size.outputs // LEAF_VALUES_A_TREE, drawn // (2 * size.outputs)))
     share = min(0.5, 30 / size.columns)
-    return [
+    return (
         Forest(trees=trees, min_leaf=leaf, most_rows=MOST_ROWS_A_TREE),
         ExtraTrees(trees=trees, min_leaf=leaf, max_features=share, most_rows=MOST_ROWS_A_TREE),
-    ]
+    )

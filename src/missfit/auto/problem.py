@@ -1,6 +1,6 @@
 """From the user's table and target to the arrays that the search works on."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -61,7 +61,16 @@ class Problem:
         )
         if subjects is not None:
             units = _joined(units, subjects)
-        return cls(sample.columns(kept), schema.subset(kept), screening, units, moments)
+        sample, schema = sample.columns(kept), schema.subset(kept)
+        # A subject's number says who it is; its size may or may not say something too.
+        if numbered := [
+            index
+            for index, column in enumerate(schema.columns)
+            if column.kind == "number" and column.name in screening.subject_ids
+        ]:
+            schema = schema.with_levels(sample.X, numbered)
+            sample = replace(sample, X=schema.encode(table), levels=schema.levels)
+        return cls(sample, schema, screening, units, moments)
 
     @property
     def source(self) -> Integers:

@@ -15,7 +15,7 @@ from missfit.evaluate.truth import Truth, left_out
 SHRINKAGE_ROWS = 20
 LEAST_WEIGHT = 0.02  # a member below it costs more to fit and run than it adds
 MOST_CANDIDATES = 150
-MOST_RESAMPLES, LEAST_RESAMPLES = 200, 40
+MOST_RESAMPLES, LEAST_RESAMPLES = 120, 40
 WORK = 30_000_000  # scores times resamples
 
 
@@ -64,7 +64,8 @@ def _stack(errors: Matrix, eligible: Mask, shrinkage: float) -> tuple[Vector, fl
     chosen = errors[candidates]
     gram = chosen @ chosen.T
     # The least w'Aw with w >= 0 and sum(w) = 1 is the least w'Aw - 2 sum(w) with w >= 0, rescaled.
-    upper = cholesky(gram / (gram[0, 0] or 1.0) + shrinkage * np.eye(len(gram)), check_finite=False)
+    unit = max(gram[0, 0], 1e-8 * gram[-1, -1]) or 1.0
+    upper = cholesky(gram / unit + shrinkage * np.eye(len(gram)), check_finite=False)
     wanted = solve_triangular(upper, np.ones(len(gram)), trans="T", check_finite=False)
     found = nnls(upper, wanted, maxiter=50 * len(gram))[0]
     found[found < min(LEAST_WEIGHT * found.sum(), found.max() / 2)] = 0

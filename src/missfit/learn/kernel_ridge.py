@@ -65,12 +65,14 @@ class KernelRidge(Learner):
             scale = sensitivity if sensitivity.any() else scale
 
     def _solve(self, kernel: Kernel, X: Matrix, centres: Matrix, residual: Matrix) -> Matrix:
-        system = kernel.between(centres, centres)
         if centres is X:
+            # The penalty keeps this system well conditioned, so single precision will do.
+            single = (X - X.mean(axis=0)).astype(np.float32)
+            system = kernel.between(single, single)
             system.flat[:: len(X) + 1] += self.penalty
-            moments = residual
+            moments = residual.astype(np.float32)
         else:
-            system *= self.penalty
+            system = self.penalty * kernel.between(centres, centres)
             moments = np.zeros((len(centres), residual.shape[1]))
             size = KERNEL_CELLS // len(centres)
             for first in range(0, len(X), size):
@@ -80,7 +82,7 @@ class KernelRidge(Learner):
                 moments += block.T @ residual[first : first + size]
             system.flat[:: len(centres) + 1] *= 1 + 1e-10  # equal rows make it singular
         factor = cho_factor(system.T, overwrite_a=True, check_finite=False)
-        return cho_solve(factor, moments, check_finite=False)
+        return cho_solve(factor, moments, check_finite=False).astype(np.float64)
 
 
 def _gradient_sizes(machine: KernelMachine, X: Matrix) -> Vector:

@@ -68,6 +68,7 @@ class Kernel:
         distances += right_squares
         if self.name == "laplace":
             # The square root would blow rounding up in the distance from a row to itself.
+            np.abs(distances, out=distances)
             distances += 1e-6 / self.gamma**2
             np.sqrt(distances, out=distances)
         distances *= -self.gamma

@@ -9,10 +9,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from missfit.arrays import Integers, Sample, Vector
-from missfit.impute.constant_filler import ConstantFiller
 from missfit.learn.boosting import Boosting
 from missfit.learn.learner import Design
-from missfit.learn.ridge import Ridge
 from missfit.select.selection import thinned
 
 MOST_ROWS = 5000
@@ -38,16 +36,12 @@ class ColumnBudget:
 
 
 def _strength(sample: Sample) -> Vector:
-    """Each column's share of a boosted model's gain, plus its share of a linear model's variance.
+    """Each column's gain in a small boosted model, which sees curves and telling gaps too.
 
-    The first sees curves, interactions and telling gaps; the second is steadier on few rows.
+    Every tree is offered every column, so a twin gains only what it adds.
     """
-    trees = Design(sample, "ordinal", seed=0)
-    gain = Boosting(rounds=60, leaves=6, column_share=0.8).train(trees).feature_importance("gain")
-    filled = ConstantFiller.fit(sample.X, sample.levels).fill(sample.X)
-    linear = Design(Sample(filled, sample.levels, sample.y, sample.n_classes), "ordinal", seed=0)
-    variance = np.square(Ridge(penalty=3.0).fit(linear).weights).sum(axis=1) * linear.X.var(axis=0)
-    return sum(
-        np.bincount(design.features.sources(), part / (part.sum() or 1.0), len(sample.levels))
-        for design, part in ((trees, gain), (linear, variance))
-    )
+    design = Design(sample, "ordinal", seed=0)
+    size = 1 if len(sample.y) <= 1000 else 2
+    boosting = Boosting(rounds=30 * size, leaves=4 * size, min_leaf=5, column_share=1.0)
+    gain = boosting.train(design).feature_importance("gain")
+    return np.bincount(design.features.sources(), gain, len(sample.levels))

@@ -72,6 +72,19 @@ class Schema:
             if column.kind == "date"
             for part in ("month", "weekday", "hour")[: 2 + column.has_time]
         ]
+        return self._extended(added)
+
+    def with_levels(self, X: Matrix, indices: Iterable[int]) -> Self:
+        """Append some columns of whole numbers again, as categories of the values in `X`."""
+        added = []
+        for index in indices:
+            column, values = self.columns[index], X[:, index]
+            levels = tuple(map(int, np.unique(values[~np.isnan(values)])))
+            name = f"{column.name} (level)"
+            added.append(replace(column, name=name, kind="category", levels=levels, notes=()))
+        return self._extended(added)
+
+    def _extended(self, added: list[Column]) -> Self:
         columns = (*self.columns, *added)
         names = distinct_names(column.name for column in columns)
         named = (replace(column, name=name) for column, name in zip(columns, names, strict=True))
@@ -88,12 +101,13 @@ class Schema:
         clues = Clues.of(frame)
         few = frame.to_numpy(object).T.tolist() if len(frame) <= FEW_ROWS else None
         matrix = np.empty((len(self.columns), len(frame)))
-        read: dict[int, Any] = {}
+        read: dict[tuple[int, bool], Any] = {}
         for row, column, position in zip(matrix, self.columns, positions, strict=True):
-            if position not in read:
+            reading = position, column.kind == "category"
+            if reading not in read:
                 quick = few and not clues.options.gaps and column.read_few(few[position])
-                read[position] = quick or column.read(frame.iloc[:, position], clues)
-            values = read[position]
+                read[reading] = quick or column.read(frame.iloc[:, position], clues)
+            values = read[reading]
             row[:] = calendar_part(np.asarray(values), column.part) if column.part else values
         return np.ascontiguousarray(matrix.T)
 
