@@ -14,6 +14,7 @@ import pytest
 
 from missfit import AutoClassifier, load
 from missfit.auto.model import Model
+from missfit.cli.fit import CLOSING_SECONDS
 
 
 def test_the_summary_takes_ten_lines_and_says_what_matters(fitted):
@@ -78,6 +79,30 @@ def test_reading_flags_are_frozen_into_the_model(quick_fit, missfit, patients):
     assert (
         missfit("predict", "model", "table.csv").out == missfit("predict", "model", "plain.csv").out
     )
+
+
+def test_group_and_time_reach_the_search(quick_fit, patients):
+    table = patients[["admitted", "age", "readmitted"]][:120]
+    table = table.assign(subject_id=[f"s{row // 3}" for row in range(120)])
+    assert "--group 'subject_id'" in quick_fit(table, "readmitted").out.splitlines()[0]
+    ran = quick_fit(
+        table, "readmitted", "--group", "subject_id", "--time", "admitted", "--overwrite"
+    )
+    assert (ran.code, "subject_id" in ran.out) == (0, False)
+    assert "subject_id" not in load("model").required_features_
+
+
+def test_the_search_gets_what_reading_and_closing_leave_of_the_time_limit(refit, monkeypatch):
+    limits, search = [], AutoClassifier.fit
+    monkeypatch.setattr(
+        AutoClassifier,
+        "fit",
+        lambda self, X, y: limits.append(self.time_limit) or search(self, X, y),
+    )
+    refit("--overwrite", "--time-limit", 1000)
+    refit("--overwrite", "--time-limit", 1)
+    assert 250 < limits[0] < 1000 - CLOSING_SECONDS
+    assert limits[1] == 0.25
 
 
 def contents(folder):

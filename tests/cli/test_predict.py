@@ -72,7 +72,7 @@ def test_mistakes_get_one_message_and_lose_no_file(predict, fitted, patients):
     Path("earlier.csv").write_text("mine")
     for ran, message in [
         (predict(patients.drop(columns=required), "--out", "earlier.csv"), repr(required)),
-        (predict(patients, "--keep", "patientid"), "Did you mean 'patient_id'?"),
+        (predict(patients, "--keep", "patent_id"), "Did you mean 'patient_id'?"),
         (predict(patients.assign(prediction=1), "--keep", "prediction"), "Cannot keep"),
         (predict(patients, "--out", "new.csv"), "would be lost"),
     ]:
@@ -85,7 +85,7 @@ def test_evaluate_scores_the_labelled_rows(missfit, fitted, patients):
     table = patients[300:].rename(columns={"readmitted": "outcome"})
     table.iloc[:20, -1] = ""
     table.to_csv("new.csv", index=False)
-    ran = missfit("evaluate", fitted.model, "new.csv", "--target", "outcome")
+    ran = missfit("evaluate", fitted.model, "new.csv", "--target", "Outcome")
     scores = load(fitted.model).predict_proba(read_table(fitted.test))[20:, 1]
     assert "280 rows; 20 without a target" in ran.out
     assert f"{roc_auc_score(table.outcome[20:] == 'yes', scores):.4f}" in ran.out.splitlines()[1]

@@ -1,5 +1,7 @@
 """The `missfit` command. Its modules import nothing heavy until a command runs."""
 
+import atexit
+import gc
 import sys
 import warnings
 from collections.abc import Sequence
@@ -27,6 +29,7 @@ def build_app() -> typer.Typer:
 
 def main(arguments: Sequence[str] | None = None) -> None:
     """Run one command and exit. Bad input and file faults print one message and give code 2."""
+    atexit.register(gc.freeze)  # sweeping the libraries' objects would delay the exit by a second
     try:
         with warnings.catch_warnings():
             warnings.showwarning = flags.warn  # type: ignore[assignment]

@@ -1,7 +1,7 @@
 """The arguments and flags that several commands share."""
 
 import inspect
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Sequence
 from functools import wraps
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -70,12 +70,15 @@ def check_not_the_input(out: Path | None, table: Path) -> None:
         raise MissfitError(f"--out names the input, {table}, which would be lost. Choose another.")
 
 
-def column_named(name: str, labels: Iterable[Any], role: str) -> Any:
-    """The label that a name typed on the command line stands for."""
-    by_name = {str(label): label for label in labels}
-    if name not in by_name:
-        raise unknown_choice(role, name, by_name)
-    return by_name[name]
+def column_named(name: str, labels: Sequence[Any], role: str) -> Any:
+    """The label that a name typed on the command line stands for, in any case or spacing."""
+    from missfit.tables.levels import by_loose_key, loose_key
+
+    names = [str(label) for label in labels]
+    place = names.index(name) if name in names else by_loose_key(names).get(loose_key(name))
+    if place is None:
+        raise unknown_choice(role, name, names)
+    return labels[place]
 
 
 def warn(sentence: object, *_: object) -> None:

@@ -1,5 +1,6 @@
 """`missfit predict` and `missfit evaluate`: a saved model on new rows."""
 
+import gc
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated, Any
@@ -22,11 +23,9 @@ def predict(
     options: Any,
 ) -> None:
     """Write a prediction, and each class's probability, for every row of a table."""
-    from missfit.auto.model import Model
-    from missfit.tables import write_table
-
     flags.check_not_the_input(out, table)
-    model = Model.load(folder)
+    model = _load(folder)
+    from missfit.tables import write_table
 
     def frames() -> Iterator[Any]:
         for cells, outputs in _outputs(model, table, options):
@@ -52,13 +51,12 @@ def evaluate(
     options: Any,
 ) -> None:
     """Score a saved model on newly labelled rows."""
+    model = _load(folder)
     import numpy as np
     import pandas as pd
 
-    from missfit.auto.model import Model
     from missfit.report import model_text as text
 
-    model = Model.load(folder)
     predicted, truths = [], []
     for cells, outputs in _outputs(model, table, options):
         label = flags.column_named(target or model.target.name, cells.columns, "target")
@@ -74,6 +72,18 @@ def evaluate(
             f"  {metric:<18} {'undefined on these rows' if np.isnan(value) else f'{value:.4f}'}"
         )
     typer.echo(f"At fit: {text.estimate_sentence(model.findings)}")
+
+
+def _load(folder: Path) -> Any:
+    """Import and load with the collector paused. All that this makes lasts, so it finds nothing."""
+    gc.disable()
+    try:
+        from missfit.auto.model import Model
+
+        return Model.load(folder)
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 def _outputs(model: Any, table: Path, options: Any) -> Iterator[tuple[Any, Any]]:

@@ -50,10 +50,7 @@ def _context(
         "metric": text.prose(findings.estimate.metric),
         "warnings": [*screening.warnings(), *warnings],
         "test_scores": test_scores,
-        "roc_classes": [
-            target.classes[target.positive if target.task == "binary" else roc.class_code]
-            for roc in diagnostics.rocs
-        ],
+        "roc_classes": target.decode([roc.class_code for roc in diagnostics.rocs]).tolist(),
         "gap_shares": {c.name: c.gap_share for c in screening.columns if c.gap_share},
         "verdict": pd.DataFrame(map(_verdict_row, findings.verdict)),
         "timed": [

@@ -36,13 +36,11 @@ def number(value: float, sign: str = "", scale: float | None = None) -> str:
 
 def task_sentence(model: Model) -> str:
     target = model.target
-    task = {
-        "binary": lambda: (
-            f"binary, positive class {str(target.classes[target.positive])!r} (see --positive)"
-        ),
-        "multiclass": lambda: f"multiclass, {target.n_classes} classes",
-        "regression": lambda: "regression",
-    }[target.task]()
+    task: str = target.task
+    if task == "binary":
+        task += f", positive class {str(target.decode([1])[0])!r} (see --positive)"
+    elif task == "multiclass":
+        task += f", {target.n_classes} classes"
     return (
         f"Target {target.name!r} in {model.findings.n_rows:,} rows: {task}. "
         "--task changes the task."
@@ -78,7 +76,8 @@ def verdict_sentences(findings: Findings) -> list[str]:
 
 def _on_imputers(lines: list[Comparison], findings: Findings) -> str:
     if not lines:
-        return "No verdict on imputation: this search compared no imputer with mean/mode."
+        hint = " --effort standard does." if findings.effort == "quick" else ""
+        return f"No verdict on imputation: this search compared no imputer with mean/mode.{hint}"
     if winners := [line for line in lines if line.decision == "worth it"]:
         best = max(winners, key=lambda line: line.gain)
         winner = prose(best.name)

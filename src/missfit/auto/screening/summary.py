@@ -101,8 +101,8 @@ def screen(
     """
     # A date's calendar columns follow the first column with its label, and share its fate.
     first_of_label: dict[object, int] = {}
-    origin = [first_of_label.setdefault(c.label, j) for j, c in enumerate(schema.columns)]
-    sources, origin = np.unique(origin, return_inverse=True)
+    firsts = [first_of_label.setdefault(c.label, j) for j, c in enumerate(schema.columns)]
+    sources, origin = np.unique(firsts, return_inverse=True)
     columns = [schema.columns[j] for j in sources]
     table = sample if len(sources) == len(origin) else sample.columns(sources)
 
@@ -137,11 +137,13 @@ def _reasons_to_leave_out(
     table: Sample, columns: list[Column], cells: Cells, gaps: Mask
 ) -> list[str]:
     # A record that was copied along with its id must not make the id look like a subject's.
-    values = table.X[distinct_rows(cells.codes)[0]].T
+    records = table.X[distinct_rows(cells.codes)[0]]
     varies = cells.distinct + gaps.any(axis=0) > 1
     reasons = [
-        NAMES_ROWS if identifies_rows(*facts) else "" if varied else NEVER_VARIES
-        for *facts, varied in zip(columns, values, cells.distinct, varies, strict=True)
+        NAMES_ROWS if identifies_rows(column, values, distinct) else "" if varied else NEVER_VARIES
+        for column, values, distinct, varied in zip(
+            columns, records.T, cells.distinct, varies, strict=True
+        )
     ]
     if not all(reasons):
         return reasons
