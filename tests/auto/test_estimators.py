@@ -49,7 +49,7 @@ def test_a_saved_or_pickled_model_predicts_alike_for_one_row_or_many(fitted, tmp
 
 
 def test_max_features_bounds_what_the_whole_model_reads():
-    table, y = make_table("regression", 200)
+    table, y = make_table("regression", 300, gaps=0.05)
     model = AutoRegressor("standard", max_features=2).fit(table, 1e9 + 1e3 * y)
     assert sorted(model.required_features_) == ["a", "b"]
     new, y_new = make_table("regression", 500, seed=1)

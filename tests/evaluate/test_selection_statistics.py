@@ -81,7 +81,14 @@ def test_decisions_come_in_their_order():
     assert decisions == ["not worth it", "worth it", "can't tell", "not worth it"]
 
 
+def test_one_interval_is_the_textbook_one_for_a_mean():
+    differences = np.random.default_rng(0).normal(size=400)
+    out_of_bag = Truth.of(make_sample(n_rows=400)).resamples(RESAMPLES, seed=0) == 0
+    (found,) = judge((differences @ out_of_bag / out_of_bag.sum(axis=0))[None], 0)
+    assert found.high - found.gain == pytest.approx(1.645 * differences.std() / 20, rel=0.08)
+
+
 def test_intervals_widen_with_independent_comparisons_but_not_with_copies():
-    noise = np.random.default_rng(0).normal(size=(6, 20_000))
+    noise = np.random.default_rng(0).normal(size=(6, 20_000)) * np.sqrt(np.e - 1)
     assert judge(noise[[0] * 6], 0)[0].high == pytest.approx(1.645, abs=0.05)
     assert judge(noise, 0)[0].high == pytest.approx(2.378, abs=0.05)  # Šidák's bound

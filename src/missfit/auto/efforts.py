@@ -78,9 +78,11 @@ def _multivariate(
     effort: str, size: Size, seed: int, left_out: list[str]
 ) -> list[list[Imputation]]:
     """Each multivariate imputer's settings. What is left out is said in `left_out`."""
+    grids = GRIDS
     if effort == "quick":
-        left_out.append(f"The quick effort leaves out the imputers {', '.join(GRIDS)}.")
-        return []
+        cheapest, *others = GRIDS
+        grids = {cheapest: GRIDS[cheapest]}
+        left_out.append(f"The quick effort leaves out the imputers {', '.join(others)}.")
     whole_grid = effort == "thorough"
     if whole_grid and (
         size.rows * size.outputs > MOST_OUTPUTS_FOR_GRIDS
@@ -89,7 +91,7 @@ def _multivariate(
         whole_grid = False
         left_out.append("The table is too large for the imputers' grids: each has one setting.")
     found = []
-    for name, grid in GRIDS.items():
+    for name, grid in grids.items():
         if size.columns > MOST_COLUMNS.get(name, size.columns):
             left_out.append(f"{name} is left out beyond {MOST_COLUMNS[name]} columns.")
             continue

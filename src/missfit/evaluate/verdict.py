@@ -10,6 +10,9 @@ Decision = Literal["worth it", "not worth it", "can't tell", "baseline"]
 
 # The chance that any interval lies wholly above its true gain; the same for wholly below.
 RISK = 0.05
+# An out-of-bag score rests on 1/e of the rows. Across resamples it varies e - 1 times as much as
+# their mean, which rests on all rows, would across samples.
+OUT_OF_BAG_INFLATION = np.e - 1
 
 
 class Judgement(NamedTuple):
@@ -31,7 +34,8 @@ def judge(gains: Matrix, margin: float) -> list[Judgement]:
         return [Judgement(np.nan, -np.inf, np.inf, "can't tell")] * len(gains)
     mean, deviation = gains.mean(axis=1), gains.std(axis=1)
     standardised = (gains - mean[:, None]) / np.maximum(deviation, 1e-12)[:, None]
-    reach = deviation * np.quantile(np.abs(standardised).max(axis=0), 1 - 2 * RISK)
+    extreme = np.quantile(np.abs(standardised).max(axis=0), 1 - 2 * RISK)
+    reach = extreme * deviation / np.sqrt(OUT_OF_BAG_INFLATION)
     bounds = np.column_stack([mean, mean - reach, mean + reach]).tolist()
     return [Judgement(gain, low, high, _decision(low, high, margin)) for gain, low, high in bounds]
 
