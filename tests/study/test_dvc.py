@@ -40,7 +40,7 @@ def shell(tmp_path):
     (tmp_path / "sitecustomize.py").write_text(WATCH)
     environment = os.environ | {
         "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
-        "PYTHONPATH": str(tmp_path),
+        "PYTHONPATH": os.pathsep.join(filter(None, [str(tmp_path), os.environ.get("PYTHONPATH")])),
         "HOSTS_FILE": str(tmp_path / "hosts"),
         "DVC_SITE_CACHE_DIR": str(tmp_path / "site"),
     }

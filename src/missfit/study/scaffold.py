@@ -1,11 +1,14 @@
 """`missfit init`: a DVC study in the current folder, with its own conf/ to edit."""
 
 import os
+import subprocess
+import sys
 from pathlib import Path
 
 from missfit.errors import MissfitError
 from missfit.study.config import SHIPPED
 
+DVC_CONFIG = Path(".dvc/config")
 IGNORED = (
     "/.missfit/",
     "/data/masks",
@@ -39,20 +42,23 @@ def init_study() -> tuple[list[Path], list[Path]]:
 
 
 def _init_dvc() -> None:
-    os.environ.setdefault("DVC_NO_ANALYTICS", "1")
-    from dvc.exceptions import DvcException
-    from dvc.repo import Repo
-
-    if Path(".dvc").exists():
+    if DVC_CONFIG.parent.exists():
         return
-    in_git = any((folder / ".git").exists() for folder in (Path.cwd(), *Path.cwd().parents))
-    if not in_git:
+    if not any((folder / ".git").exists() for folder in (Path.cwd(), *Path.cwd().parents)):
         raise MissfitError("DVC versions a study with Git. Run `git init` here first.")
-    try:
-        with Repo.init(subdir=not Path(".git").exists()) as repo, repo.config.edit() as config:
-            config["core"].update(analytics=False, check_update=False)  # both would call home
-    except DvcException as error:
-        raise MissfitError(f"DVC could not be set up here: {error}") from error
+    command = [
+        sys.executable,
+        "-m",
+        "dvc",
+        "init",
+        *([] if Path(".git").exists() else ["--subdir"]),
+    ]
+    environment = os.environ | {"DVC_NO_ANALYTICS": "1"}
+    done = subprocess.run(command, env=environment, capture_output=True, text=True)
+    if done.returncode:
+        raise MissfitError(f"DVC could not be set up here. {done.stderr.strip()}")
+    # Both would call home.
+    DVC_CONFIG.write_text("[core]\n    analytics = false\n    check_update = false\n")
 
 
 def _add_lines(path: Path, lines: tuple[str, ...]) -> None:
