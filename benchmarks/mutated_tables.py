@@ -22,12 +22,13 @@ import numpy as np
 import pandas as pd
 
 from missfit import MissfitError
-from missfit.tables import Schema, Target, read_cells, write_table
+from missfit.tables import Schema, Target, read_cells, read_table, write_table
 
 MOST_SECONDS, MOST_BYTES = 10, 2**30
 CLEAN = pd.DataFrame(
     {
         "dose": [1.5, None, 1234.25, -4, 5, 6],
+        "rate": [0.25, 0.5, None, 1.75, 2, 3],
         "ward": ["a", "b, c", None, "é", "a", "a"],
         "seen": pd.to_datetime(["2020-01-13", None, *["2021-03-04"] * 4]),
         "y": [0, 1, 1, 0, 1, 0],
@@ -81,6 +82,7 @@ def exercise(path: Path, fitted: Schema) -> None:
     for use in (lambda: fitted.encode(cells), lambda: Target.infer(cells.iloc[:, -1])):
         with suppress(MissfitError):
             use()
+    assert len(read_table(path)) == len(cells)
     schema = Schema.infer(cells).with_calendar()
     matrix = schema.encode(cells)
     assert not np.isinf(matrix).any()

@@ -66,6 +66,13 @@ def test_encoding_is_found_far_into_a_file(saved):
     assert read_cells(saved(text.encode("cp1252"))).b.iloc[-1] == "é"
 
 
+@pytest.mark.parametrize(("last", "value"), [("2,5", 2.5), ("1.234", 1234), ("(3)", -3)])
+def test_measurements_may_change_form_far_into_a_file(saved, last, value):
+    table = read_table(saved("a;b;c\n" + "0,5;1,25;1.234\n" * 200 + f"0,5;{last};5\n"))
+    assert table.iloc[[0, -1]].to_numpy().tolist() == [[0.5, 1.25, 1234], [0.5, value, 5]]
+    table.iloc[0, 1] = 9  # Arrow's own memory would be read-only
+
+
 def test_names_are_made_distinct_as_pandas_does(saved):
     path = saved("a,a,,b,a\n1,2,3,4,5\n6,7,8,9,10\n")
     assert list(read_table(path)) == list(pd.read_csv(path))

@@ -37,6 +37,12 @@ def test_spellings_of_one_level_are_merged():
     assert read(["a b", " a b", "a\u00a0b", "a b", "é", "e\u0301", "é"])[0].levels == ("a b", "é")
 
 
+def test_case_tells_codes_apart_but_not_words():
+    column, codes = read(["Male", "male", "MALE", "Male", "no", "No", "no", "Aabb", "aabb"])
+    assert column.levels == ("Aabb", "Male", "aabb", "no")
+    assert codes.tolist() == [1, 1, 1, 1, 3, 3, 3, 0, 2]
+
+
 def test_na_is_a_level_among_places_or_on_request():
     assert read(["US", "NA", "ZA", ""])[0].levels == ("NA", "US", "ZA")
     assert read(["NY", "NA", "TX", "CA"])[0].levels == ("CA", "NY", "TX")

@@ -5,8 +5,10 @@ never closed for one long cell, so at the first sign of either the `csv` module 
 """
 
 import csv
+import re
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -17,6 +19,7 @@ import pyarrow.compute as pc
 from pyarrow import csv as arrow_csv
 
 from missfit.errors import MissfitError
+from missfit.tables.gaps import GAPS_AMONG_NUMBERS
 from missfit.tables.layout import HEAD_ROWS, Row, check_header, find_header, is_value, labelled
 from missfit.tables.limits import MOST_CELL_CHARACTERS, MOST_COLUMNS, MOST_LINE_BYTES, check_limit
 from missfit.tables.source import open_text, survey, utf8_blocks
@@ -37,18 +40,25 @@ class Dialect:
     header: list[str]
     header_lines: int  # up to and including the header
     line_bytes: int  # of the longest among the first lines
+    first_rows: list[Row]
 
 
-def read_delimited(path: Path, most_cells: int | None) -> Iterator[pd.DataFrame]:
-    """The rows in frames of about `most_cells` cells, or in one frame. There is at least one."""
+def read_delimited(path: Path, most_cells: int | None, typed: bool) -> Iterator[pd.DataFrame]:
+    """The rows in frames of about `most_cells` cells, or in one frame. There is at least one.
+
+    With `typed`, columns of plain measurements may come as floats, which is faster.
+    """
     dialect = _find_dialect(path)
     schema = pa.schema((str(at), pa.large_string()) for at in range(len(dialect.header)))
     separator = None if dialect.separator == NO_SEPARATOR else dialect.separator
 
     def as_frame(batches: list[pa.RecordBatch]) -> pd.DataFrame:
-        frame = pa.Table.from_batches(batches, schema).to_pandas(use_threads=False)
-        return labelled(frame, dialect.header, separator=separator)
+        table = pa.Table.from_batches(batches, None if batches else schema)
+        return labelled(table.to_pandas(use_threads=False), dialect.header, separator=separator)
 
+    if typed and (batches := _typed_batches(path, dialect, schema)):
+        yield as_frame(batches)
+        return
     held: list[pa.RecordBatch] = []
     n_cells = 0
     for batch in _batches(path, dialect, schema):
@@ -80,9 +90,10 @@ def _find_dialect(path: Path) -> Dialect:
     at = find_header(rows)
     check_limit(len(rows[at]), MOST_COLUMNS, "columns")
     check_header(rows[at])
-    header = _fit_header(rows[at], [row for row in rows[at + 1 :] if len(row) > 1], '"' in head)
+    below: list[Row] = [row for row in rows[at + 1 :] if len(row) > 1]
+    header = _fit_header(rows[at], below, '"' in head)
     spaced = f'{separator} "' in head
-    return Dialect(encoding, separator, spaced, header, ends[at], max(map(len, lines)))
+    return Dialect(encoding, separator, spaced, header, ends[at], max(map(len, lines)), below)
 
 
 def _records(lines: list[str], separator: str) -> tuple[list[list[str]], list[int]]:
@@ -150,12 +161,40 @@ def _batches(path: Path, dialect: Dialect, schema: pa.Schema) -> Iterator[pa.Rec
         yield pa.record_batch(list(zip(*block, strict=True)), schema=schema)
 
 
-def _arrow_batches(path: Path, dialect: Dialect, schema: pa.Schema) -> Iterator[pa.RecordBatch]:
+def _typed_batches(path: Path, dialect: Dialect, schema: pa.Schema) -> list[pa.RecordBatch]:
+    """All rows, with floats for the columns that start with fractions; none if that fails."""
+    columns = list(zip(*dialect.first_rows[:20], strict=False))[: len(schema)]
+    for decimal in ".,":
+        measured = [at for at, cells in enumerate(columns) if _are_measurements(cells, decimal)]
+        if len(measured) > 1 and not dialect.spaced:
+            # One stays text, to show the decimal mark to the columns that don't show it themselves.
+            kinds = dict(zip(schema.names, schema.types, strict=True))
+            kinds.update((str(at), pa.float64()) for at in measured[1:])
+            with suppress(pa.ArrowInvalid):
+                batches = list(_arrow_batches(path, dialect, pa.schema(kinds), decimal))
+                if not any(_needs_a_closer_look(c) for batch in batches for c in batch.columns):
+                    return batches
+    return []
+
+
+def _are_measurements(cells: Row, decimal: str) -> bool:
+    """Whether one is a fraction that cannot be thousands, and none is a word."""
+    fraction = re.compile(rf"-?(0[{decimal}]\d*|\d+[{decimal}](\d?|\d{{3,}}))[1-9]")
+    return any(map(fraction.fullmatch, cells)) and all(
+        cell in GAPS_AMONG_NUMBERS or is_value(cell) for cell in cells
+    )
+
+
+def _arrow_batches(
+    path: Path, dialect: Dialect, schema: pa.Schema, decimal: str = "."
+) -> Iterator[pa.RecordBatch]:
     size = min(max(BLOCK_BYTES, 2000 * dialect.line_bytes), 16 * BLOCK_BYTES)
     options = arrow_csv.ReadOptions(use_threads=False, column_names=schema.names)
     options.skip_rows, options.block_size = dialect.header_lines, 4 * (size + MOST_LINE_BYTES)
     parse = arrow_csv.ParseOptions(delimiter=dialect.separator)
-    convert = arrow_csv.ConvertOptions(column_types=schema)
+    convert = arrow_csv.ConvertOptions(
+        column_types=schema, decimal_point=decimal, null_values=list(GAPS_AMONG_NUMBERS)
+    )
     # Arrow's streaming reader runs far ahead on a thread of its own, so we cut the blocks.
     for block in utf8_blocks(path, dialect.encoding, size):
         yield from arrow_csv.read_csv(pa.BufferReader(block), options, parse, convert).to_batches()
@@ -163,6 +202,8 @@ def _arrow_batches(path: Path, dialect: Dialect, schema: pa.Schema) -> Iterator[
 
 
 def _needs_a_closer_look(cells: pa.Array) -> bool:
+    if cells.type == pa.float64():
+        return False
     if may_hold(cells, b"\n\r"):
         return True
     may_be_long = cells.buffers()[2].size > MOST_CELL_CHARACTERS

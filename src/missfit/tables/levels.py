@@ -19,6 +19,7 @@ from missfit.tables.gaps import GAPS_AMONG_NUMBERS, gaps_among_levels
 Level = str | bool | int | float
 
 _TRUTHS = {"true": "True", "false": "False"}
+_WORDS = re.compile(r"no|(?!(.)\1)[^\W\d]{3}([^\W\d]|[ -])*", re.IGNORECASE)
 _NUMBER = re.compile(r"[+-]?\d{1,25}([.,]\d{1,25})?(e[+-]?\d{1,3})?", re.ASCII)
 
 
@@ -95,9 +96,15 @@ def observed_levels(
     usual = {""} if distinct.declared else gaps_among_levels(spelling) - set(not_gaps)
     for gap in (*usual, *map(key, gaps)):
         spelling.pop(gap, None)
-    return tuple(
-        sorted(spelling.values(), key=lambda level: (isinstance(level, str), trimmed(level)))
-    )
+    levels = list(spelling.values())
+    if not distinct.declared:
+        levels = list({_word_key(level): level for level in levels}.values())
+    return tuple(sorted(levels, key=lambda level: (isinstance(level, str), trimmed(level))))
+
+
+def _word_key(level: Level) -> str:
+    """Male and male are one word, but case tells a from A, and the genotype Aabb from aabb."""
+    return loose_key(level) if _WORDS.fullmatch(key(level)) else key(level)
 
 
 class LevelCodes:

@@ -38,17 +38,17 @@ def read_table(path: str | PathLike[str], **options: Any) -> pd.DataFrame:
     `ReadOptions`, such as `decimal=","` or `gaps=[-999]`.
     """
     given = ReadOptions(**options)
-    cells = read_cells(path, given)
+    cells = _whole_file(path, given, typed=not given.given())
     check_named_columns(given, cells.columns)
-    typed, dtypes = {}, cells.dtypes.tolist()
+    arrays, dtypes = {}, cells.dtypes.tolist()
     for column, values in infer_columns(cells, given):
         # Typed integers are kept as they are, since floats would round the longest.
         exact = dtypes[column.position].kind in "iu" and column.kind == "number" and not column.gaps
-        typed[column.label] = cells[column.label].array if exact else column.typed(values)
+        arrays[column.label] = cells[column.label].array if exact else column.typed(values)
         for note in column.notes:
             if note.startswith("Read as gaps"):
                 warnings.warn(f"Column {column.name!r}: {note}", stacklevel=2)
-    table = pd.DataFrame(typed, index=cells.index, copy=False)
+    table = pd.DataFrame(arrays, index=cells.index)
     if (index := origin(cells).get("index")) is not None:
         names = cells[index].rename(None)
         is_count = names.astype(str).str.fullmatch(r"0|[1-9]\d{0,14}").all()
@@ -60,8 +60,11 @@ def read_table(path: str | PathLike[str], **options: Any) -> pd.DataFrame:
 
 def read_cells(path: str | PathLike[str], options: ReadOptions | None = None) -> pd.DataFrame:
     """A file's cells as they were written, one row a record: text, for CSV and TSV."""
-    options = options or ReadOptions()
-    (cells,) = _frames(Path(path), options, None)
+    return _whole_file(path, options or ReadOptions(), typed=False)
+
+
+def _whole_file(path: str | PathLike[str], options: ReadOptions, typed: bool) -> pd.DataFrame:
+    (cells,) = _frames(Path(path), options, None, typed)
     cells = without_margins(cells)
     with _naming(path):
         check_edge_rows(cells, options)
@@ -76,16 +79,18 @@ def read_chunks(
     CSV, TSV and Parquet take bounded memory. A workbook or an ARFF file comes as one part.
     """
     start = 0
-    for chunk in _frames(Path(path), options or ReadOptions(), most_cells):
+    for chunk in _frames(Path(path), options or ReadOptions(), most_cells, typed=False):
         chunk.index = pd.RangeIndex(start, start + len(chunk))
         chunk.attrs[ORIGIN]["is_chunk"] = start > 0 or 2 * chunk.size > most_cells
         start += len(chunk)
         yield chunk
 
 
-def _frames(path: Path, options: ReadOptions, most_cells: int | None) -> Iterator[pd.DataFrame]:
+def _frames(
+    path: Path, options: ReadOptions, most_cells: int | None, typed: bool
+) -> Iterator[pd.DataFrame]:
     with _naming(path):
-        for frame in _by_format(path, options, most_cells):
+        for frame in _by_format(path, options, most_cells, typed):
             frame.attrs[ORIGIN]["options"] = options.given()
             yield frame
 
@@ -107,7 +112,9 @@ def _naming(path: str | PathLike[str]) -> Iterator[None]:
         raise MissfitError(f"Cannot read {path}. {cause}.") from None
 
 
-def _by_format(path: Path, options: ReadOptions, most_cells: int | None) -> Iterator[pd.DataFrame]:
+def _by_format(
+    path: Path, options: ReadOptions, most_cells: int | None, typed: bool
+) -> Iterator[pd.DataFrame]:
     # Each reader is imported when it is needed, which keeps `missfit predict` quick to start.
     check_limit(path.stat().st_size, MOST_FILE_BYTES, "bytes")
     if not path.is_file():
@@ -128,4 +135,4 @@ def _by_format(path: Path, options: ReadOptions, most_cells: int | None) -> Iter
 
         yield read_arff(path)
     else:
-        yield from read_delimited(path, most_cells)
+        yield from read_delimited(path, most_cells, typed)
