@@ -90,6 +90,8 @@ def test_any_folder_name_survives_as_an_override(folder):
         ("run imputer.estimator._target_=no.Such", ["Could not build imputer", "no.Such"]),
         ("run imputer.label=\\=cmd", ["must start with a letter"]),
         ("run imputer=native search=tiny", ["no learner"]),
+        ("run ~imputer", ["must choose"]),
+        ("stage fetch study.designs.whole=3", ["design whole", "datasets"]),
         ("run study=demo", ["dvc repro"]),
         ("stage fetch study=papr", ["Did you mean 'paper'"]),
         ("stage fetch exclude=[stres]", ["Did you mean 'stress'"]),

@@ -150,6 +150,15 @@ def test_multiclass_and_regression_get_their_own_metrics(missfit):
     assert known == {"multiclass": {"auc": 6, "r2": 0}, "regression": {"auc": 0, "r2": 6}}
 
 
+def test_native_is_compared_with_imputers_on_the_same_learners(missfit):
+    line = "run -m dataset=clinic_small imputer=mean_mode,native search.plan.folds=2 n_jobs=1"
+    assert "search=trees" in missfit(line).err
+    assert "search=trees" not in missfit(f"{line} search=trees").err
+    scores = pd.read_csv(max(Path("outputs").glob("*/scores.csv")))
+    counts = scores.groupby("imputer").n_configurations.max()
+    assert counts["NATIVE"] == counts["MM"]
+
+
 def test_a_failed_cell_spares_the_others_and_collect_names_it(missfit, monkeypatch):
     search = compute.search_and_score
 

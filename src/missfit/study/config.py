@@ -17,7 +17,7 @@ from omegaconf.errors import ConfigAttributeError, OmegaConfBaseException
 from yaml import YAMLError
 
 from missfit.errors import MissfitError, unknown_choice
-from missfit.study.options import GROUPS, OPTION_OF_GROUP, typed
+from missfit.study.options import GROUPS, OPTION_OF_GROUP, StudyOption, typed
 
 PACKAGE = Path(__file__).parents[1]
 # A wheel holds conf/, dvc.yaml and params.yaml in the package; a checkout, at its root.
@@ -79,12 +79,15 @@ def plain(config: DictConfig, hydra: Any) -> dict[str, Any]:
     keys = [str(key) for key in config if key != "hydra"]
     values = cast(dict, OmegaConf.to_container(OmegaConf.masked_copy(config, keys), resolve=True))
     for group, kind in OPTION_OF_GROUP.items():
-        where = f"conf/{group}/{choices[group]}.yaml"
-        values[group] = typed(kind, {**values[group], "name": choices[group]}, where)
+        if not (name := choices.get(group)):
+            raise MissfitError(f"The config must choose a {group}, as in {group}=NAME.")
+        values[group] = typed(kind, values.get(group), f"conf/{group}/{name}.yaml", name=name)
     if any(each.lstrip("+~").startswith("imputer.grid") for each in hydra.overrides.task):
         values["search"].imputer_grids = {}  # a grid that was typed outranks the search's
-    if values.get("study"):
-        values["study"]["name"] = choices["study"]
+    if name := choices.get("study"):
+        values["study"] = typed(
+            StudyOption, values.get("study"), f"conf/study/{name}.yaml", name=name
+        )
     return values
 
 

@@ -10,7 +10,7 @@ import yaml
 
 from missfit.errors import MissfitError, unknown_choice
 from missfit.study.config import compose_plain, frozen_conf, override
-from missfit.study.options import Cell, Design, Settings, StudyOption, typed
+from missfit.study.options import Cell, Design, Settings, typed
 from missfit.tracking.runs import flatten
 
 PARAMS = Path("params.yaml")
@@ -33,8 +33,7 @@ def compose_study(overrides: Sequence[str] = ()) -> Study:
         if not config.get("study"):
             choices = ", ".join(_option_names(conf, "study"))
             raise MissfitError(f"Name a study in params.yaml or as study=NAME: {choices}.")
-        settings = Settings.of(config)
-        study = typed(StudyOption, config["study"], f"conf/study/{config['study']['name']}.yaml")
+        settings, study = Settings.of(config), config["study"]
         designs = [typed(Design, each, f"design {key}") for key, each in study.designs.items()]
         for unknown in set(settings.exclude) - set(_option_names(conf, "dataset")):
             raise unknown_choice("dataset to exclude:", unknown, _option_names(conf, "dataset"))

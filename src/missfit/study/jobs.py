@@ -1,6 +1,7 @@
 """A cell with its data: all that a worker needs, wherever it runs."""
 
 import hashlib
+import sys
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass
 from functools import cached_property
@@ -71,12 +72,15 @@ def build_jobs(
     datasets: dict[str, Dataset] = {}
     masks: dict[str, Mask] = {}
     named: dict[str, str] = {}
+    needs_imputer = False
     jobs = []
     for cell in map(settle_imputer, cells):
-        if not planned_space(cell.imputer.name, build_imputers(cell.imputer), cell.search.plan):
+        space = planned_space(cell.imputer.name, build_imputers(cell.imputer), cell.search.plan)
+        if not space:
             raise MissfitError(
                 f"search={cell.search.name} has no learner that can follow {cell.imputer.name}."
             )
+        needs_imputer |= not all(each.learner.takes_gaps for each in space)
         other = named.setdefault(cell.imputer.label, cell.imputer.name)
         if other != cell.imputer.name:
             raise MissfitError(f"Imputers {other} and {cell.imputer.name} need different labels.")
@@ -87,4 +91,10 @@ def build_jobs(
         if gaps not in masks:
             masks[gaps] = load_mask(cell, datasets[source])
         jobs.append(Job(cell, datasets[source], masks[gaps]))
+    if needs_imputer and any(cell.imputer.estimator is None for cell in cells):
+        print(
+            "Note: some of this search's learners can't run without imputation. "
+            "search=trees compares `native` with the imputers on the same learners.",
+            file=sys.stderr,
+        )
     return list({job.key: job for job in jobs}.values())

@@ -14,9 +14,12 @@ T = TypeVar("T")
 GROUPS = ("dataset", "imputer", "missingness", "search")
 
 
-def typed(kind: type[T], values: Mapping[str, Any], where: str) -> T:
+def typed(kind: type[T], values: Any, where: str, **more: str) -> T:
     """Build the dataclass `kind`, refusing unknown keys and values of the wrong type."""
     known = [each.name for each in fields(cast(Any, kind))]
+    if not isinstance(values, Mapping):
+        raise MissfitError(f"{where} must hold keys and values, among: {', '.join(known)}.")
+    values = {**values, **more}
     for key in values.keys() - known:
         raise unknown_choice(f"key in {where}:", key, known)
     try:

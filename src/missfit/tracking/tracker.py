@@ -92,10 +92,10 @@ class Tracker:
 
 def without_credentials(text: str) -> str:
     """
-    >>> without_credentials("no answer from https://ann:secret@example.org/api")
+    >>> without_credentials("no answer from https://ann:se/cret@example.org/api")
     'no answer from https://example.org/api'
     """
-    return re.sub(r"(?<=://)[^/\s]*@", "", text)
+    return re.sub(r"(?<=://)\S*@", "", text)
 
 
 def _name(key: str) -> str:
