@@ -46,7 +46,7 @@ def portfolio(size: Size, effort: str) -> Portfolio:
     left_out = []
     linear: list[Learner] = [Ridge("normal", penalty) for penalty in (0.3, 3.0, 30.0)]
     bent: list[Learner] = [Ridge("ramps", penalty) for penalty in (1.0, 10.0)]
-    shallow, deep, randomised = _boosting(size)
+    shallow, deep, randomised = _boosting(size, effort)
     forest, extra_trees = _forests(size, TREES[effort])
 
     centres = KERNEL_CENTRES[effort]
@@ -69,26 +69,28 @@ def portfolio(size: Size, effort: str) -> Portfolio:
     narrowed = [Ridge("normal"), *([kernel, forest] if effort == "thorough" else [])]
     baseline: Steps = {None: learners, Lasso(): narrowed, SES(): narrowed}
     challengers: dict[str, Steps] = {
-        "quick": {None: [*linear, *shallow[:2], forest]},
-        "standard": {None: [*linear, *shallow, forest, extra_trees, *smooth]},
+        "quick": {None: [*linear, *shallow[:-1], forest]},
+        "standard": {None: [*linear, *shallow[:-1], forest, extra_trees, *smooth]},
         "thorough": baseline,
     }
     return Portfolio(baseline, challengers[effort], left_out)
 
 
-def _boosting(size: Size) -> list[list[Learner]]:
-    """Longer tables bear larger trees and more rounds; the folds choose where to stop."""
+def _boosting(size: Size, effort: str) -> list[list[Learner]]:
+    """Shallow, deep and randomised trees, each with several stops for the folds to choose from."""
     growth = 1 if size.rows <= 1500 else 2 if size.rows <= 10_000 else 4
-    longest = min(120 * growth, max(MOST_BOOSTED_TREES // size.outputs, 40))
+    wanted = 120 if growth == 1 and effort == "quick" else 240 * growth
+    longest = min(wanted, max(MOST_BOOSTED_TREES // size.outputs, 40))
     deep = Boosting(
-        rate=0.08,
+        rate=0.08 * min(2, wanted / longest),
         leaves=16 * growth,
         min_leaf=5 * growth,
-        column_share=min(0.5, max(50 / size.columns, 0.05)),
+        column_share=min(0.5 if growth == 1 else 0.7, max(50 / size.columns, 0.05)),
         bins=63 if growth == 1 else 255,
     )
     shapes = [replace(deep, leaves=4 * growth), deep, replace(deep, random_cuts=True)]
-    return [[replace(shape, rounds=longest // part) for part in (4, 2, 1)] for shape in shapes]
+    stops = [longest // part for part in (8, 4, 2, 1) if wanted // part >= 30]
+    return [[replace(shape, rounds=rounds) for rounds in stops] for shape in shapes]
 
 
 def _forests(size: Size, trees: int) -> tuple[Learner, Learner]:
