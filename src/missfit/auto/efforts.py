@@ -61,7 +61,7 @@ def plan_for(effort: str, sample: Sample, max_features: int | None, seed: int) -
     if effort == "thorough":
         return Plan(space, 10, 3, 20_000, _own_kind, left_out)
     small = n_rows <= 500 and effort == "standard"
-    return Plan(space, 10 if small else 5, 1, 3000 if effort == "quick" else 5000, None, left_out)
+    return Plan(space, 10 if small else 5, 1, 2000 if effort == "quick" else 5000, None, left_out)
 
 
 def _crossed(

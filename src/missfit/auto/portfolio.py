@@ -15,7 +15,8 @@ from missfit.learn.ridge import Ridge
 from missfit.learn.svm import SVM
 from missfit.search.space import SES, Lasso, Selector
 
-MOST_ROWS_FOR_SVM = {"quick": 1000, "standard": 2500, "thorough": 5000}
+MOST_ROWS_FOR_QUICK_KERNELS = 1000
+MOST_ROWS_FOR_SVM = {"quick": MOST_ROWS_FOR_QUICK_KERNELS, "standard": 2500, "thorough": 5000}
 MOST_OUTPUTS_FOR_SVM = 10
 KERNEL_CENTRES = {"quick": 2000, "standard": 3000, "thorough": 4000}
 CENTRES_OF_LONG_TABLES = {"quick": 600, "standard": 1000, "thorough": 1500}
@@ -54,9 +55,10 @@ def portfolio(size: Size, effort: str) -> Portfolio:
         centres = CENTRES_OF_LONG_TABLES[effort]
         left_out.append(f"Kernel ridge centres its kernels on {centres:,} of the rows, not on all.")
     kernel = KernelRidge("normal", penalty=0.5, rounds=1, centres=centres)
-    smooth = [kernel, replace(kernel, rounds=2)]
-    sharp = [replace(kernel, penalty=0.03)]
-    sharp += [replace(kernel, encoding="ramps", rounds=rounds) for rounds in (0, 1)]
+    smooth, sharp = [kernel], [replace(kernel, penalty=0.03)]
+    if effort != "quick" or size.rows <= MOST_ROWS_FOR_QUICK_KERNELS:
+        smooth += [replace(kernel, rounds=2)]
+        sharp += [replace(kernel, encoding="ramps", rounds=rounds) for rounds in (0, 1)]
 
     machines = []
     if size.rows <= MOST_ROWS_FOR_SVM[effort] and size.outputs <= MOST_OUTPUTS_FOR_SVM:
