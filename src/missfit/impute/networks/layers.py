@@ -23,6 +23,12 @@ def run(operations: Sequence[Operation]) -> None:
         operation()
 
 
+def _product(left: Tensor, right: Tensor, out: Tensor) -> Operation:
+    if out.is_cpu:  # numpy's BLAS is up to twice as fast as torch's on such small matrices
+        return partial(np.matmul, left.numpy(), right.numpy(), out=out.numpy())
+    return partial(torch.bmm, left, right, out=out)
+
+
 def _activation(name: str, values: Tensor) -> list[Operation]:
     if name == "tanh" and values.is_cpu:  # numpy's is several times as fast as torch's
         return [partial(np.tanh, values.numpy(), out=values.numpy())]
@@ -100,7 +106,7 @@ class Layers:
         """Compute `outputs` from the inputs."""
         operations: list[Operation] = []
         for layer in self._layers:
-            operations.append(partial(torch.bmm, layer.weights, layer.inputs, out=layer.outputs))
+            operations.append(_product(layer.weights, layer.inputs, layer.outputs))
             operations += _activation(layer.activation, layer.outputs)
         return operations
 
@@ -110,16 +116,14 @@ class Layers:
         for below, layer in reversed(list(zip([None, *self._layers], self._layers, strict=False))):
             if input_gradient is None:
                 gradient = layer.weight_gradient
-                operations.append(partial(torch.bmm, layer.delta, layer.inputs.mT, out=gradient))
+                operations.append(_product(layer.delta, layer.inputs.mT, gradient))
                 # The constant unit must not learn; a saturated tanh has no gradient anyway.
                 if layer is not self._layers[-1] and layer.activation != "tanh":
                     operations.append(gradient[:, -1].zero_)
             if below is not None:
-                operations.append(
-                    partial(torch.bmm, layer.weights.mT, layer.delta, out=below.delta)
-                )
+                operations.append(_product(layer.weights.mT, layer.delta, below.delta))
                 operations += through_activation(below.activation, below.outputs, below.delta)
             elif input_gradient is not None:
                 leading = layer.weights.mT[:, : input_gradient.shape[1]]
-                operations.append(partial(torch.bmm, leading, layer.delta, out=input_gradient))
+                operations.append(_product(leading, layer.delta, input_gradient))
         return operations

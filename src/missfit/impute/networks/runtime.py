@@ -9,7 +9,7 @@ from threadpoolctl import ThreadpoolController
 
 from missfit.errors import MissfitError
 
-_THREAD_POOLS = ThreadpoolController().select(user_api="openmp")
+_THREAD_POOLS = ThreadpoolController()
 
 
 def choose_device(name: str) -> torch.device:
@@ -22,7 +22,7 @@ def choose_device(name: str) -> torch.device:
 
 @contextmanager
 def training_mode() -> Iterator[None]:
-    """One thread, no autograd and no denormals, for the calling thread and this block only.
+    """One thread, no autograd and no denormals, for this block only.
 
     The products are too small for a second thread, which would also change their rounding. The
     optimiser state of a dead unit decays into denormals, which many processors are slow on.
