@@ -34,7 +34,7 @@ LAYOUTS = {
     "bars": CLEAN.replace(",", "|"),
     "bom": CLEAN.encode("utf-8-sig"),
     "utf-16": CLEAN.encode("utf-16"),
-    "utf-16 without a mark": CLEAN.encode("utf-16-le"),
+    "utf-16 big-endian": f"\ufeff{CLEAN}".encode("utf-16-be"),
     "windows-1252": CLEAN.encode("cp1252"),
     "crlf": CLEAN.replace("\n", "\r\n"),
     "cr": CLEAN.replace("\n", "\r"),
@@ -106,6 +106,7 @@ def test_one_column_of_decimal_commas(saved):
         ("id,n\na,1\nb,2\nTotal,3\n", "last row"),
         ('{"a": 1, "b": 2}', "not a CSV"),
         (gzip.compress(CLEAN.encode())[:-12], "damaged"),
+        ("a,b\n1,2\n".encode("utf-16-le"), "without a byte order mark"),
         (b"PAR1 and no more", "damaged"),
     ],
 )

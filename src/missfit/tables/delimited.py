@@ -80,6 +80,8 @@ def _find_dialect(path: Path) -> Dialect:
     head = "".join(lines)
     if "\0" * 4 in head or head.lstrip().startswith(("{", "[{", "<?xml", "<!", "<html")):
         raise MissfitError("It is not a CSV, TSV, xlsx, Parquet or ARFF table.")
+    if "\0" in head[:2]:
+        raise MissfitError("It seems to be UTF-16 without a byte order mark. Save it as UTF-8.")
     if is_stated := head[:4].lower() == "sep=" and len(lines[0].rstrip("\r\n")) == 5:  # Excel's
         lines[0] = "\n"
     separator = head[4] if is_stated and head[4] in SEPARATORS else _find_separator(lines)

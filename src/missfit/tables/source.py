@@ -10,6 +10,7 @@ from typing import IO, cast
 from missfit.tables.limits import MOST_LINE_BYTES, MOST_UNPACKED_BYTES, check_limit
 
 SAMPLE_BYTES = 2**16
+_SKIPPING_MARK = {"utf-8": "utf-8-sig", "utf-16le": "utf-16", "utf-16be": "utf-16"}
 
 
 def first_bytes(path: Path) -> bytes:
@@ -23,13 +24,13 @@ def open_bytes(path: Path) -> IO[bytes]:
 
 
 def open_text(path: Path, encoding: str) -> IO[str]:
-    return io.TextIOWrapper(open_bytes(path), encoding.replace("utf_8", "utf_8_sig"), newline="")
+    return io.TextIOWrapper(open_bytes(path), _SKIPPING_MARK.get(encoding, encoding), newline="")
 
 
 def utf8_blocks(path: Path, encoding: str, size: int) -> Iterator[memoryview]:
     """The text in runs of whole lines, each of about `size` bytes."""
     with open_bytes(path) as file:
-        stream = file if encoding == "utf_8" else codecs.EncodedFile(file, "utf_8", encoding)
+        stream = file if encoding == "utf-8" else codecs.EncodedFile(file, "utf-8", encoding)
         block = stream.read(size)
         while more := stream.read(size):
             if cut := (block.rfind(b"\n") + 1 or block.rfind(b"\r") + 1):
@@ -55,19 +56,13 @@ def survey(path: Path) -> str:
             check_limit(size * is_gzip, MOST_UNPACKED_BYTES, "bytes when unpacked")
             line = 0 if b"\n" in block or b"\r" in block else line + len(block)
             check_limit(line, MOST_LINE_BYTES, "bytes in a line")
-            if not sample and (not block.isascii() or 0 in block[:2]):
-                sample = block + file.read(3)  # so that its first such character is whole
-    return _encoding_of(sample)
+            if not sample and not block.isascii():
+                # It must end on a whole character, as a block of UTF-16 already does.
+                sample = block if 0 in block else block + file.readline(MOST_LINE_BYTES)
+    if not sample:
+        return "utf-8"
+    from bs4 import UnicodeDammit  # only now: it is slow to import, and most files are ASCII
 
-
-def _encoding_of(sample: bytes) -> str:
-    """A rule, because statistical detectors take short UTF-8 text for Windows-1252."""
-    if sample.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return "utf_16"
-    if 0 in sample[:2] and 0 in sample[2:4]:
-        return "utf_16_le" if sample[0] else "utf_16_be"
-    try:
-        codecs.getincrementaldecoder("utf_8")().decode(sample, len(sample) < SAMPLE_BYTES)
-    except UnicodeDecodeError:
-        return "cp1252"
-    return "utf_8"
+    # By the byte order mark, else the first that fits. Statistical detectors take some short
+    # UTF-8 texts for Windows-1252.
+    return UnicodeDammit(sample, user_encodings=["utf-8", "cp1252"]).original_encoding or "utf-8"
