@@ -79,9 +79,9 @@ plots:
       y: {results/summary.csv: imputer}
       x_label: mean hold-out score
       y_label: imputer
-  - Score against time:
-      template: scatter
+  - Time by imputer:
+      template: bar_horizontal_sorted
       x: fit_seconds
-      y: {results/summary.csv: score}
-      x_label: mean seconds for one imputer fit
-      y_label: mean hold-out score
+      y: {results/summary.csv: imputer}
+      x_label: mean seconds for one fit
+      y_label: imputer
