@@ -7,6 +7,7 @@ from sklearn.metrics import accuracy_score, roc_auc_score
 from sklearn.model_selection import ParameterGrid
 
 from missfit.auto.holdout import planned_space, search_and_score
+from missfit.errors import MissfitError
 from missfit.impute import IMPUTERS
 from missfit.store import packing
 from tests.generated import make_table
@@ -59,6 +60,19 @@ def test_native_runs_only_learners_that_take_gaps():
     assert {row["learner"] for row in found.model.findings.leaderboard} == {"forest"}
     assert {winner.selection for winner in found.winners} == {"none", "overall"}
     assert found.best.test_scores["r2"] > 0.4
+
+
+@pytest.mark.parametrize(
+    ("plan", "message"),
+    [
+        ({"folds": 3}, "lacks repeats"),
+        (PLAN | {"folds": 1}, "from 2"),
+        (PLAN | {"fold": 1}, "mean"),
+    ],
+)
+def test_a_faulty_plan_is_refused(plan, message):
+    with pytest.raises(MissfitError, match=message):
+        planned_space("native", [], plan)
 
 
 def test_the_papers_space_has_over_a_thousand_configurations():

@@ -25,6 +25,20 @@ def test_the_guides_examples_run(missfit, untracked):
         assert len(Path(written).read_text().splitlines()) == 601
 
 
+def test_the_readmes_example_runs(untracked, capsys):
+    shutil.copytree(ROOT / "examples", "examples")
+    (code,) = re.findall(r"```python\n(.*?)```", (ROOT / "README.md").read_text("utf-8"), re.DOTALL)
+    exec(code, {})
+    assert "indicators" in capsys.readouterr().out
+    assert Path("patients-model/manifest.json").exists()
+
+
+def test_links_in_the_manual_lead_somewhere():
+    for page in (ROOT / "README.md", *(ROOT / "docs").glob("*.md")):
+        for link in re.findall(r"\]\((?!http)([^)#]+)", page.read_text("utf-8")):
+            assert (page.parent / link).exists(), f"{page.name}: {link}"
+
+
 @pytest.mark.parametrize("command", ["fit", "predict", "evaluate", "impute"])
 def test_the_reference_has_every_flag(command):
     reference = (ROOT / "docs" / "commands.md").read_text("utf-8")

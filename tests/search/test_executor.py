@@ -1,6 +1,8 @@
 import time
 from dataclasses import dataclass, replace
 
+import distributed
+import joblib
 import numpy as np
 import pytest
 
@@ -81,6 +83,29 @@ def test_results_are_identical_with_one_worker_or_two():
     np.testing.assert_array_equal(one.scores, two.scores)
 
 
+def test_a_dask_cluster_gives_the_same_results():
+    sample, configurations = make_sample(gaps=0.15), space_of("ppca", learners=[Ridge()])
+    options = {"processes": False, "n_workers": 1, "dashboard_address": None}
+    with (
+        distributed.Client(host="127.0.0.1", protocol="tcp://", **options) as client,
+        joblib.parallel_config(backend="dask"),
+    ):
+        remote = search(sample, configurations, n_jobs=2)
+        assert client.run(lambda dask_worker: dask_worker.state.executed_count).popitem()[1] > 0
+    np.testing.assert_array_equal(remote.scores, search(sample, configurations).scores)
+
+
+def test_progress_is_told_while_a_network_trains():
+    settings = space.imputations("gain", [IMPUTERS["gain"](steps=600)])
+    shares = []
+    search(
+        make_sample(gaps=0.1),
+        space.configurations(settings, [True], [None], [Ridge()]),
+        progress=shares.append,
+    )
+    assert len({share for share in shares if 0 < share < 0.6}) == 2
+
+
 def scores_of_one_row_as_the_others_change(configurations):
     sample, rows = make_sample(gaps=0.15), np.arange(120)
     other = make_sample(gaps=0.4, seed=1)
@@ -139,8 +164,8 @@ def test_a_failure_is_recorded_and_the_search_goes_on():
     found = search(make_sample(gaps=0.1), configurations, progress=shares.append)
     assert "variance_explained" in found.status[0]
     assert found.status[2:].tolist() == ["failed: ArithmeticError: no luck", "complete"]
-    assert shares == sorted(shares)
-    assert shares[-1] == 1
+    assert np.diff(shares).min() > -1e-9
+    assert shares[-1] == pytest.approx(1)
     with pytest.raises(MissfitError, match=r"No configuration could be fitted.*no luck"):
         search(make_sample(), configurations[2:3])
 

@@ -95,8 +95,8 @@ class _Auto(BaseEstimator):
             self.model_ = fit_model(problem, target, request)
         if all(isinstance(label, str) for label in table.columns):
             self.feature_names_in_ = np.array(table.columns, dtype=object)
-        else:
-            vars(self).pop("feature_names_in_", None)
+        elif hasattr(self, "feature_names_in_"):
+            del self.feature_names_in_
         return self
 
     def predict(self, X: Any) -> np.ndarray:

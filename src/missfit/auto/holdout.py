@@ -13,7 +13,7 @@ from threadpoolctl import threadpool_limits
 from missfit.arrays import Sample, Task, Vector
 from missfit.auto.findings import Findings
 from missfit.auto.model import Model
-from missfit.errors import unknown_choice
+from missfit.errors import MissfitError, unknown_choice
 from missfit.evaluate.bootstrap import Bootstrap, Estimate, ranking
 from missfit.evaluate.calibration import Calibrator
 from missfit.evaluate.decisions import tuned_class_weights
@@ -61,6 +61,11 @@ def planned_space(
     """The configurations of a cell. A mistake in `plan` is refused here, before any work."""
     for key in plan.keys() - PLAN_KEYS:
         raise unknown_choice("setting of a search's plan", key, PLAN_KEYS)
+    if absent := [key for key in PLAN_KEYS if key not in plan]:
+        raise MissfitError(f"The search's plan lacks {', '.join(absent)}.")
+    for key, least in (("folds", 2), ("repeats", 1)):
+        if not (isinstance(plan[key], int) and plan[key] >= least):
+            raise MissfitError(f"{key} must be a whole number from {least} up, not {plan[key]!r}.")
     settings = [space.Imputation(imputer_name)]
     if imputers:
         ours = [e if isinstance(e, BaseImputer) else ExternalImputer(e) for e in imputers]

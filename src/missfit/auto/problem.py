@@ -50,8 +50,8 @@ class Problem:
             moments = _moments(schema.columns[place], sample.X[:, place])
         if group is not None:
             # A row without a subject is a subject of its own.
-            subjects = sample.X[:, _place(schema, group, "group")]
-            subjects = np.unique(subjects, return_inverse=True, equal_nan=False)[1]
+            named = sample.X[:, _place(schema, group, "group")]
+            subjects = np.unique(named, return_inverse=True, equal_nan=False)[1]
             others = np.flatnonzero([column.label != group for column in schema.columns])
             if len(others) == 0:
                 raise MissfitError(f"No column is left to learn from beside the group {group!r}.")

@@ -24,7 +24,7 @@ class Calibrator:
         self.centre = scores.mean(axis=1, keepdims=True, dtype=np.float64)
         self.spread = np.sqrt(scores.var(axis=1, dtype=np.float64).mean(axis=1)).clip(1e-9)
         self.standard = (scores - self.centre) / self.spread[:, None, None]
-        self.parameters = np.zeros((2, len(scores)))
+        self.parameters: Matrix = np.zeros((2, len(scores)))
         if truth.is_regression:
             self.scores = scores
             return
@@ -63,7 +63,8 @@ class Calibrator:
 
     def _step(self, parameters: Matrix, weights: Vector) -> Matrix:
         shares = self._probabilities(parameters)
-        scores, base = self.standard, self.base
+        scores: Matrix = self.standard
+        base: Matrix = self.base
         if shares.shape[2] == 1:
             curvature = shares * (1 - shares)
         else:

@@ -23,7 +23,7 @@ CLASSIFICATION: tuple[Task, ...] = ("binary", "multiclass")
 class Metric:
     name: str
     tasks: tuple[Task, ...]
-    formula: Callable[[Matrix, Truth, Matrix], Matrix]
+    formula: Callable[[np.ndarray, Truth, Matrix], Matrix]
     higher_is_better: bool = True
     of_classes: bool = False  # the formula takes predicted classes (models, entries)
     margin: float = 0.01  # the least gain that matters; see `default_margin`

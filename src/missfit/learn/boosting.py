@@ -90,7 +90,8 @@ def export(booster: "lightgbm.Booster") -> Trees:
     n_outputs = model["num_tree_per_iteration"]
     nodes: list[dict[str, Any]] = [tree["tree_structure"] for tree in model["tree_info"]]
     roots = np.arange(len(nodes), dtype=np.int32)
-    rows, values = [], []
+    rows = []
+    values: list[float] = []
     for node in nodes:  # grows as it goes: breadth first, so that siblings are neighbours
         if "leaf_value" in node:
             rows.append((LEAF, 0.0, len(values), 0))

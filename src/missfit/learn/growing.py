@@ -62,13 +62,23 @@ def grow_forest(
         check_deadline()
         room = 2 * most_leaves * len(seeds)
         roots = np.empty(len(seeds), np.int32)
-        nodes = [np.empty(room, dtype) for dtype in (np.int32, np.float32, np.int32, np.uint8)]
+        feature, child = np.empty((2, room), np.int32)
+        threshold, flags = np.empty(room, np.float32), np.empty(room, np.uint8)
         values = np.empty((room // 2, n_outputs), np.float32)
-        n_nodes, n_leaves, depth = grow_trees(*inputs, seeds, roots, *nodes, values)
-        feature, threshold, child, flags = (array[:n_nodes].copy() for array in nodes)
-        shares = values[:n_leaves] / np.float32(n_trees)
-        first = np.zeros_like(roots)
-        trees = Trees(roots, first, feature, threshold, child, flags, shares, n_features, n_outputs)
+        n_nodes, n_leaves, depth = grow_trees(
+            *inputs, seeds, roots, feature, threshold, child, flags, values
+        )
+        trees = Trees(
+            roots=roots,
+            first_output=np.zeros_like(roots),
+            feature=feature[:n_nodes].copy(),
+            threshold=threshold[:n_nodes].copy(),
+            child=child[:n_nodes].copy(),
+            flags=flags[:n_nodes].copy(),
+            values=values[:n_leaves] / np.float32(n_trees),
+            n_features=n_features,
+            n_outputs=n_outputs,
+        )
         return trees, depth
 
     seeds = np.random.SeedSequence(seed).generate_state(n_trees, np.uint64)

@@ -70,7 +70,7 @@ class KernelRidge(Learner):
             single = (X - X.mean(axis=0)).astype(np.float32)
             system = kernel.between(single, single)
             system.flat[:: len(X) + 1] += self.penalty
-            moments = residual.astype(np.float32)
+            moments: Matrix = residual.astype(np.float32)
         else:
             system = self.penalty * kernel.between(centres, centres)
             moments = np.zeros((len(centres), residual.shape[1]))

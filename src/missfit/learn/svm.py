@@ -29,7 +29,7 @@ class SVM(Learner):
         squares = design.gram.diagonal()
         matrix = kernel.of(design.gram, squares, squares)
         weights = np.zeros(design.targets.shape)
-        intercept = np.full(weights.shape[1], -1.0)  # for a class without rows here
+        intercept = np.full(design.targets.shape[1], -1.0)  # for a class without rows here
         for output, target in enumerate(design.targets.T):
             check_deadline()
             if np.ptp(target) == 0:

@@ -31,12 +31,14 @@ class Growth(NamedTuple):
     random_cuts: bool  # extremely randomised trees, for numbers only
 
 
-@intrinsic
-def _lowest_set_bit(_context: Any, word: Any) -> Any:
+def _count_trailing_zeros(_context: Any, word: Any) -> Any:
     def emit(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
         return builder.cttz(arguments[0], context.get_constant(types.boolean, True))
 
     return types.uint64(types.uint64), emit
+
+
+_lowest_set_bit: Any = intrinsic(_count_trailing_zeros)
 
 
 @njit(cache=True, nogil=True)
@@ -147,7 +149,7 @@ def grow_trees(
                         # Adding one within a byte turns the gaps' bin into the lowest.
                         low, above, gaps = GAP_BIN, 0, False
                         for p in range(first, last):
-                            code = np.int64(codes[column, order[p]])
+                            code = int(codes[column, order[p]])
                             low, above = min(low, code), max(above, (code + 1) & GAP_BIN)
                             gaps |= code == GAP_BIN
                         if above - 1 - low + gaps <= 0:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from missfit.arrays import Integers, Sample, Vector
+from missfit.arrays import Integers, Sample
 from missfit.learn.boosting import Boosting
 from missfit.learn.learner import Design
 from missfit.select.selection import thinned
@@ -35,7 +35,7 @@ class ColumnBudget:
         return np.flatnonzero(np.isin(self.source, kept))
 
 
-def _strength(sample: Sample) -> Vector:
+def _strength(sample: Sample) -> np.ndarray:
     """Each column's gain in a small boosted model, which sees curves and telling gaps too.
 
     Every tree is offered every column, so a twin gains only what it adds.

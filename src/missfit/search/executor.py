@@ -2,8 +2,9 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import product
 from typing import Any, TypeVar
 
 import numpy as np
@@ -13,6 +14,7 @@ from missfit.arrays import Integers, Sample
 from missfit.errors import MissfitError
 from missfit.evaluate.bootstrap import hopeless
 from missfit.evaluate.metrics import Metric
+from missfit.progress import Listener, part, report, reporting_to, stretches
 from missfit.search import tasks
 from missfit.search.folds import Fold, truth_of
 from missfit.search.space import Configuration, Imputation
@@ -20,6 +22,7 @@ from missfit.search.training_set import ColumnChoice
 
 T = TypeVar("T")
 RUNNING, COMPLETE, DROPPED = "running", "complete", "dropped"
+SHARE_FOR_IMPUTING = 0.6  # of a multivariate imputer's stretch of the progress bar
 
 
 @dataclass(frozen=True)
@@ -35,7 +38,7 @@ class Protocol:
     dropping_group: Callable[[Configuration], Hashable] | None = None
     deadline: float = math.inf
     n_jobs: int | None = 1
-    progress: Callable[[float], None] | None = None
+    progress: Listener | None = None
 
 
 class Search:
@@ -57,7 +60,8 @@ class Search:
         self._index = {configuration: i for i, configuration in enumerate(self.space)}
         self._edges = np.cumsum([0, *(len(fold.valid) for fold in protocol.folds)])
         # Threads cost nothing to start, and the kernels, LightGBM, libsvm and BLAS release the GIL.
-        with Parallel(protocol.n_jobs, prefer="threads", return_as="generator") as self._pool:
+        self._pool = Parallel(protocol.n_jobs, prefer="threads", return_as="generator")
+        with self._pool, reporting_to(protocol.progress):
             self._folds = list(
                 self._pool(
                     delayed(tasks.FoldData)(
@@ -66,8 +70,10 @@ class Search:
                     for n, fold in enumerate(protocol.folds)
                 )
             )
-            for members in _grouped(self.space, lambda each: each.imputation.name):
-                self._run_imputer(members)
+            imputers = _grouped(self.space, lambda each: each.imputation.name)
+            for members, start, stop in stretches(imputers, len):
+                with part(start, stop):
+                    self._run_imputer(members)
         del self._folds, self._pool
         self.status[self.status == RUNNING] = COMPLETE
         self.complete = np.flatnonzero(self.status == COMPLETE)
@@ -79,17 +85,21 @@ class Search:
         return self.protocol.deadline if finished else math.inf
 
     def _run_imputer(self, members: list[Configuration]) -> None:
-        fills = self._impute(list(dict.fromkeys(each.imputation for each in members)))
+        imputing = SHARE_FOR_IMPUTING * members[0].imputation.is_multivariate
+        with part(0, imputing):
+            fills = self._impute(list(dict.fromkeys(each.imputation for each in members)))
         for (setting, _), values in fills.items():
             if isinstance(values, str):
-                failed = [self._index[each] for each in members if each.imputation is setting]
+                failed = [self._index[each] for each in members if each.imputation == setting]
                 self.status[failed] = values
         numbers = list(range(len(self._folds)))
         waves = [[number] for number in numbers] if self.protocol.dropping_group else [numbers]
         hurried = self.protocol.deadline < math.inf
-        for batch in _grouped(members, lambda each: hurried and each.learner.name):
-            for wave in waves:
-                self._validate(self._running(batch), wave, fills)
+        batches = _grouped(members, lambda each: hurried and each.learner.name)
+        with part(imputing, 1):
+            for (batch, wave), start, stop in stretches(list(product(batches, waves)), lambda _: 1):
+                with part(start, stop):
+                    self._validate(self._running(batch), wave, fills)
                 if wave is not waves[-1]:
                     self._drop(self._running(batch), self._edges[wave[-1] + 1])
 
@@ -99,27 +109,35 @@ class Search:
     def _impute(self, settings: list[Imputation]) -> dict[tuple[Imputation, int], Any]:
         if settings[0].estimator is None:
             return {}
-        folds = dict(enumerate(self._folds))
-        shares = [folds] if settings[0].estimator.stacked else [{n: folds[n]} for n in folds]
-        fills = {}
-        deadline = self._deadline()
-        for outcome in self._pool(delayed(tasks.impute)(settings, s, deadline) for s in shares):
+        folds, deadline = dict(enumerate(self._folds)), self._deadline()
+        if settings[0].estimator.stacked:
+            outcomes: Iterable[tasks.Outcome] = [tasks.impute(settings, folds, deadline)]
+        else:
+            calls = [delayed(tasks.impute)(settings, {n: folds[n]}, deadline) for n in folds]
+            outcomes = self._reported(calls)
+        fills: dict[tuple[Imputation, int], Any] = {}
+        for outcome in outcomes:
             fills |= outcome.values
             self.seconds["imputation"] += outcome.seconds["imputation"]
         return fills
+
+    def _reported(self, calls: list[Any]) -> Iterator[tasks.Outcome]:
+        for done, outcome in enumerate(self._pool(calls), 1):
+            report(done / len(calls))
+            yield outcome
 
     def _validate(self, members: list[Configuration], wave: list[int], fills: dict) -> None:
         branches = _grouped(members, lambda each: (each.imputation, each.indicators))
         work = [(number, branch) for branch in branches for number in wave]
         known: dict[int, dict] = {number: {} for number in wave}
         deadline = self._deadline()
-        outcomes = self._pool(
+        calls = [
             delayed(tasks.validate)(
                 branch, self._folds[n], fills.get((branch[0].imputation, n)), known[n], deadline
             )
             for n, branch in work
-        )
-        for outcome, (number, _) in zip(outcomes, work, strict=True):
+        ]
+        for outcome, (number, _) in zip(self._reported(calls), work, strict=True):
             self._record(outcome, number)
 
     def _record(self, outcome: tasks.Outcome, number: int) -> None:
@@ -134,9 +152,6 @@ class Search:
         for family, seconds in outcome.seconds.items():
             self.seconds["learning"] += seconds
             self.learner_seconds[[self._index[each] for each in family]] += seconds / len(family)
-        if self.protocol.progress:
-            done = np.where(self.status == RUNNING, self.folds_done / len(self._folds), 1)
-            self.protocol.progress(float(done.mean()))
 
     def _drop(self, members: list[Configuration], n_entries: int) -> None:
         protocol = self.protocol

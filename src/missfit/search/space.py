@@ -48,13 +48,13 @@ LEARNERS = {
 }
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True)
 class Imputation:
     """One setting of an imputer. Without an estimator, the gaps are left to the learner."""
 
     name: str
-    estimator: Any = None
-    varied: Mapping[str, Any] = field(default_factory=dict)  # what tells it from its siblings
+    estimator: Any = field(default=None, compare=False)
+    varied: str = ""  # what tells it from its siblings, also in another process
 
     @property
     def is_multivariate(self) -> bool:
@@ -72,7 +72,7 @@ class Configuration:
         selector = self.selector
         return {
             "imputer": self.imputation.name,
-            "imputer_settings": _spelt(self.imputation.varied),
+            "imputer_settings": self.imputation.varied,
             "indicators": self.indicators,
             "selector": f"{selector.name}({_spelt(vars(selector))})" if selector else "none",
             "learner": self.learner.name,
@@ -94,7 +94,7 @@ def imputations(name: str, estimators: Sequence[Any]) -> list[Imputation]:
     settings = [estimator.get_params() for estimator in estimators]
     varied = [key for key in settings[0] if len({repr(each.get(key)) for each in settings}) > 1]
     return [
-        Imputation(name, estimator, {key: each.get(key) for key in varied})
+        Imputation(name, estimator, _spelt({key: each.get(key) for key in varied}))
         for estimator, each in zip(estimators, settings, strict=True)
     ]
 

@@ -24,7 +24,7 @@ class TrainingSet:
             ).tolist()
         y = (sample.y - self.target_mean) / self.target_scale
         self.sample = replace(sample, X=scaler.apply(sample.X), y=y)
-        self.columns = np.arange(len(sample.levels))
+        self.columns: Integers = np.arange(len(sample.levels))
         if choose:
             self.columns = choose(self.sample)
             self.sample = self.sample.columns(self.columns)

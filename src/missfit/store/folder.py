@@ -12,10 +12,10 @@ from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Any
-from uuid import uuid4
 
 import numpy as np
 
+from missfit.atomic import write_atomically
 from missfit.errors import MissfitError
 from missfit.store.packing import pack, unpack
 
@@ -98,18 +98,6 @@ def arrays_name(digest: object) -> str:
     if not (isinstance(digest, str) and re.fullmatch("[0-9a-f]{64}", digest)):
         raise MissfitError("its checksum is malformed")
     return f"arrays-{digest[:16]}.bin"
-
-
-def write_atomically(path: Path, data: bytes) -> None:
-    partial = path.with_name(f".{uuid4().hex}.partial")
-    try:
-        with partial.open("xb") as file:
-            file.write(data)
-            file.flush()
-            os.fsync(file.fileno())
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
 
 
 def _dump(value: object) -> bytes:

@@ -8,8 +8,8 @@ from pathlib import Path
 
 from tqdm import tqdm
 
+from missfit.atomic import write_atomically
 from missfit.errors import MissfitError
-from missfit.store.folder import write_atomically
 from missfit.study.compute import assess_cell, search_cell
 from missfit.study.jobs import Job
 from missfit.study.options import Settings

@@ -10,8 +10,8 @@ import numpy as np
 import pandas as pd
 
 from missfit.arrays import Mask
+from missfit.atomic import write_atomically
 from missfit.errors import MissfitError
-from missfit.store.folder import write_atomically
 from missfit.study.datasets import Dataset, fetch_dataset
 from missfit.study.designs import Study
 from missfit.study.jobs import Job, build_jobs

@@ -7,7 +7,7 @@ from typing import Any
 
 import pandas as pd
 
-from missfit.store.folder import write_atomically
+from missfit.atomic import write_atomically
 from missfit.study.jobs import COMPLETE, Job
 from missfit.study.results import Result
 

@@ -3,12 +3,9 @@
 import csv
 import gzip
 import io
-import os
-import secrets
-import shutil
 import sys
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, suppress
 from datetime import date
 from itertools import chain
 from os import PathLike
@@ -19,6 +16,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from missfit.atomic import replacing
 from missfit.errors import MissfitError
 from missfit.tables.frames import native
 from missfit.tables.limits import check_limit
@@ -47,7 +45,7 @@ def write_table(
     if ending in _NOT_WRITTEN:
         raise MissfitError(f"Cannot write {path}. End its name in .csv, .tsv, .parquet or .xlsx.")
     try:
-        with _replacing(Path(path)) as file:
+        with _opened(Path(path)) as file:
             if name.endswith((".parquet", ".pq")):
                 _write_parquet(_with_numbers(pd.concat(chunks)), file)
             elif name.endswith(".xlsx"):
@@ -61,26 +59,12 @@ def write_table(
         raise MissfitError(f"Cannot write {path}. {error.strerror or error}.") from None
 
 
-@contextmanager
-def _replacing(path: Path) -> Iterator[IO[bytes]]:
-    """Open a file that takes the place of `path` only once it is whole."""
+def _opened(path: Path) -> AbstractContextManager[IO[bytes]]:
     if path.exists() and not path.is_file():  # a pipe or a device cannot be replaced
-        with path.open("wb") as file:
-            yield file
-        return
+        return path.open("wb")
     path = path.resolve()
     path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".{secrets.token_hex(6)}.partial")
-    try:
-        with partial.open("xb") as file:
-            if path.exists():
-                shutil.copymode(path, partial)
-            yield file
-            file.flush()
-            os.fsync(file.fileno())
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
+    return replacing(path)
 
 
 def _header(frame: pd.DataFrame) -> list[str]:

@@ -9,13 +9,12 @@ import torch
 from numba import njit
 
 from missfit.arrays import Integers, Matrix
-from missfit.deadline import check_deadline
 from missfit.impute.network_filler import NetworkFiller
 from missfit.impute.networks.batches import BYTE, Batches, Rows, draw
 from missfit.impute.networks.layers import Layers, Operation, run
 from missfit.impute.networks.member import Member
 from missfit.impute.networks.optimizers import Adam, Nesterov
-from missfit.impute.networks.runtime import training_mode
+from missfit.impute.networks.runtime import steps_at, training_mode
 
 ACTIVATIONS = ("tanh", "tanh", "linear", "tanh", "tanh", "linear")
 INPUT, TARGET, WEIGHT = PLANES = range(3)
@@ -74,8 +73,7 @@ def train(members: Sequence[Member], dtype: type = np.float32) -> list[NetworkFi
         partial(network.delta.mul_, batches.planes(WEIGHT)),
         *network.backward(),
     ]
-    for step, rate in enumerate(members[0].learning_rates(published=0.01, masked=0.7)):
-        check_deadline()
+    for step, rate in steps_at(members[0].learning_rates(published=0.01, masked=0.7)):
         next_batch(batches.rows, step, dropout, masked, batches.host)
         run(compute_gradient)
         optimizer.step(rate)

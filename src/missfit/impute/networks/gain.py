@@ -8,13 +8,12 @@ import torch
 from numba import njit
 
 from missfit.arrays import Integers, Matrix, Vector
-from missfit.deadline import check_deadline
 from missfit.impute.network_filler import NetworkFiller
 from missfit.impute.networks.batches import BYTE, Batches, Rows, draw
 from missfit.impute.networks.layers import Layers, Operation, run, through_activation
 from missfit.impute.networks.member import Member, padded
 from missfit.impute.networks.optimizers import Adam
-from missfit.impute.networks.runtime import training_mode
+from missfit.impute.networks.runtime import steps_at, training_mode
 
 # The generator reads NOISY and SHOWN; the discriminator COMPLETED and HINT.
 NOISY, SHOWN, COMPLETED, HINT, GAP, TARGET, WEIGHT = PLANES = range(7)
@@ -111,8 +110,7 @@ def train(members: Sequence[Member], dtype: type = np.float32) -> list[NetworkFi
         *generator.backward(),
     ]
     phases = (judge, Adam(discriminator)), (deceive, Adam(generator))
-    for step, rate in enumerate(members[0].learning_rates(published=0.001, masked=1.5)):
-        check_deadline()
+    for step, rate in steps_at(members[0].learning_rates(published=0.001, masked=1.5)):
         next_batch(batches.rows, step, hide, hint, alpha, batches.host)
         for compute_gradient, optimizer in phases:
             run(compute_gradient)

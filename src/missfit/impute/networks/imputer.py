@@ -7,6 +7,7 @@ from missfit.impute.base import BaseImputer, FitJob
 from missfit.impute.filler import Filler
 from missfit.impute.network_filler import NetworkFiller
 from missfit.impute.networks.member import Member, stacks
+from missfit.progress import part, stretches
 
 
 class NetworkImputer(BaseImputer):
@@ -26,7 +27,9 @@ class NetworkImputer(BaseImputer):
         members: list[Member] = [job.imputer._member(job) for job in jobs]
         fillers: list[Filler] = [member.embedding.fallback for member in members]
         trainable = {job: member for job, member in enumerate(members) if member.embedding.width}
-        for stack in stacks(trainable):
-            for job, filler in zip(stack, cls._train([members[job] for job in stack]), strict=True):
+        for stack, start, stop in stretches(list(stacks(trainable)), len):
+            with part(start, stop):
+                trained = cls._train([members[job] for job in stack])
+            for job, filler in zip(stack, trained, strict=True):
                 fillers[job] = filler
         return fillers

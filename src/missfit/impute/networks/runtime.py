@@ -1,14 +1,17 @@
-"""Where a stack trains, and the processor settings that it trains under."""
+"""Where a stack trains, under which processor settings, and for how long."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 import torch
 from threadpoolctl import ThreadpoolController
 
+from missfit.deadline import check_deadline
 from missfit.errors import MissfitError
+from missfit.progress import report
 
+STEPS_A_REPORT = 250
 _THREAD_POOLS = ThreadpoolController()
 
 
@@ -35,3 +38,12 @@ def training_mode() -> Iterator[None]:
             yield
     finally:
         torch.set_flush_denormal(was_flushing)
+
+
+def steps_at(rates: Sequence[float]) -> Iterator[tuple[int, float]]:
+    """Each step with its learning rate, as long as time lasts."""
+    for step, rate in enumerate(rates):
+        check_deadline()
+        if step % STEPS_A_REPORT == 0:
+            report(step / len(rates))
+        yield step, rate

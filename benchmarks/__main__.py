@@ -1,0 +1,23 @@
+"""Runs every benchmark in turn, which takes about four hours. Each also runs alone."""
+
+import subprocess
+import sys
+
+BENCHMARKS = [
+    "interfaces",
+    "reading",
+    "networks",
+    "imputation_quality",
+    "missforest",
+    "grid_search",
+    "honesty",
+    "accuracy",
+    "growth",
+]
+
+failed = []
+for name in BENCHMARKS:
+    print(f"\n== {name}", flush=True)
+    if subprocess.run([sys.executable, "-m", f"benchmarks.{name}"], check=False).returncode:
+        failed.append(name)
+sys.exit(f"Failed or skipped: {', '.join(failed)}" if failed else 0)
