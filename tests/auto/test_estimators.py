@@ -48,6 +48,13 @@ def test_a_saved_or_pickled_model_predicts_alike_for_one_row_or_many(fitted, tmp
         pd.testing.assert_frame_equal(copy.verdict_, fitted.verdict_)
 
 
+def test_threads_change_nothing(fitted):
+    table, y = make_table(n_rows=200)
+    threaded = AutoClassifier("quick", n_jobs=4).fit(table, y.map({0: "well", 1: "ill"}))
+    np.testing.assert_array_equal(threaded.predict_proba(table), fitted.predict_proba(table))
+    assert threaded.estimate_ == fitted.estimate_
+
+
 def test_max_features_bounds_what_the_whole_model_reads():
     table, y = make_table("regression", 300, gaps=0.05)
     model = AutoRegressor("standard", max_features=2).fit(table, 1e9 + 1e3 * y)

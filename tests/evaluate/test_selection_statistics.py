@@ -27,6 +27,12 @@ def test_bbc_equals_the_plain_loop():
         assert merit == pytest.approx(roc_auc_score(truth.codes[counts == 0], winner[counts == 0]))
 
 
+def test_a_model_that_was_never_wrong_is_not_certain_to_be_perfect():
+    scores, truth = models([100])
+    estimate = Estimate.of(AUC, Bootstrap(scores, truth, AUC, seed=0).of_winner(), truth)
+    assert (estimate.low, estimate.value, estimate.high) == (1 - 3 / 200, 1, 1)
+
+
 def test_dropping_spares_each_groups_leader_and_waits_for_enough_rows():
     scores, truth = models([3, 2.9, 0, 0])
     group = np.array([0, 0, 0, 1])
@@ -68,7 +74,7 @@ def test_blending_noise_is_not_mistaken_for_skill():
     for seed in range(8):
         scores, truth = models([0] * 40, seed=seed)
         found = blend(scores, truth, AUC, np.zeros(40, bool), 0, seed)
-        estimates.append(Estimate.of(AUC, found.out_of_bag).value)
+        estimates.append(Estimate.of(AUC, found.out_of_bag, truth).value)
         apparent.append(AUC.score(np.tensordot(found.weights, scores, 1), truth))
     assert np.mean(estimates) == pytest.approx(0.5, abs=0.025)
     assert np.mean(apparent) > 0.6

@@ -145,7 +145,8 @@ def test_random_labels_get_an_estimate_of_one_half():
         sample = replace(sample, y=np.random.default_rng(seed).permutation(sample.y))
         found = search(sample, configurations, n_folds=4)
         arguments = found.scores, found.truth, found.protocol.metric
-        corrected.append(Estimate.of(arguments[2], Bootstrap(*arguments, seed).of_winner()).value)
+        out_of_bag = Bootstrap(*arguments, seed).of_winner()
+        corrected.append(Estimate.of(found.protocol.metric, out_of_bag, found.truth).value)
         apparent.append(ranking(*arguments)[1].max())
     assert np.mean(corrected) == pytest.approx(0.5, abs=0.02)
     assert np.mean(apparent) > np.mean(corrected) + 0.03

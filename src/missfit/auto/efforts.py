@@ -1,7 +1,7 @@
 """What each effort tries on a table of a given size."""
 
 from collections.abc import Callable, Hashable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -28,6 +28,8 @@ SHORT_TRAINING = {
     "dae": {"max_steps": 400},
     "gain": {"steps": 1000},
 }
+ENOUGH_VALIDATED = {"quick": 2000, "standard": 5000, "thorough": 20_000}
+MOST_SCORES = 100_000  # out-of-fold, of one configuration: with many classes, folds get smaller
 MOST_ROWS_A_TREE = 5000
 # These fit a forest for every column, or layers as wide as the table.
 MOST_COLUMNS = {"missforest": 500, "dae": 500, "gain": 500}
@@ -42,8 +44,8 @@ class Plan:
     n_folds: int
     repeats: int
     enough_validated: int  # rows, after which further folds are not run
-    dropping_group: Callable[[Configuration], Hashable] | None = None
-    left_out: list[str] = field(default_factory=list)
+    dropping_group: Callable[[Configuration], Hashable] | None
+    left_out: list[str]
 
 
 def plan_for(effort: str, sample: Sample, max_features: int | None, seed: int) -> Plan:
@@ -58,10 +60,17 @@ def plan_for(effort: str, sample: Sample, max_features: int | None, seed: int) -
         space += _crossed([*mean_mode, Imputation("native")], [False], steps.challenger)
         for settings in _multivariate(effort, size, seed, left_out):
             space += _crossed(settings, [True, False] if settings[1:] else [True], steps.challenger)
-    if effort == "thorough":
-        return Plan(space, 10, 3, 20_000, _own_kind, left_out)
-    small = n_rows <= 500 and effort == "standard"
-    return Plan(space, 10 if small else 5, 1, 2000 if effort == "quick" else 5000, None, left_out)
+    thorough = effort == "thorough"
+    n_folds = 10 if thorough or (effort == "standard" and n_rows <= 500) else 5
+    most_validated = MOST_SCORES // size.outputs
+    return Plan(
+        space,
+        n_folds=max(n_folds, n_rows // most_validated),
+        repeats=3 if thorough else 1,
+        enough_validated=min(ENOUGH_VALIDATED[effort], most_validated),
+        dropping_group=_own_kind if thorough else None,
+        left_out=left_out,
+    )
 
 
 def _crossed(

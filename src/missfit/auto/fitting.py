@@ -7,6 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
+from joblib import Parallel, delayed
 
 from missfit.arrays import Matrix, Vector
 from missfit.auto.comparisons import comparisons, judgements
@@ -100,7 +101,7 @@ def fit_model(problem: Problem, target: Target, request: Request) -> Model:
         effort=request.effort,
         seed=seed,
         n_rows=len(sample.y),
-        estimate=Estimate.of(metric, blended.out_of_bag),
+        estimate=Estimate.of(metric, blended.out_of_bag, truth),
         cv_score=float(metric.sign * merits[order[0]]),
         leaderboard=leaderboard(
             search, order, merits, dict(zip(search.complete[places], weights, strict=True))
@@ -147,15 +148,17 @@ def _refit(
     search: Search, blended: Blend, refitter: Refitter, deadline: float
 ) -> dict[int, Pipeline]:
     """The members by their place among the complete, heaviest first, while time lasts."""
-    members: dict[int, Pipeline] = {}
     places = np.argsort(-blended.weights, kind="stable")[: np.count_nonzero(blended.weights)]
-    with suppress(OutOfTime):
-        for place in places.tolist():
-            index = search.complete[place]
-            with until(deadline if members else math.inf):
-                calibration = Calibrator(search.scores[[index]], search.truth).affine(0)
-                members[place] = refitter.pipeline(search.space[index], *calibration)
-    return members
+
+    def refit(place: int) -> Pipeline | None:
+        index = search.complete[place]
+        with suppress(OutOfTime), until(math.inf if place == places[0] else deadline):
+            calibration = Calibrator(search.scores[[index]], search.truth).affine(0)
+            return refitter.pipeline(search.space[index], *calibration)
+        return None
+
+    fitted = Parallel(search.protocol.n_jobs, require="sharedmem")(map(delayed(refit), places))
+    return {place: each for place, each in zip(places.tolist(), fitted, strict=True) if each}
 
 
 def _cut_short(search: Search) -> list[str]:

@@ -127,7 +127,7 @@ def search_and_score(
                     if group[0] == indicators and selection in (group[1], "overall"):
                         winners.append(finals.winner(place, selection))
                         break
-        estimate = Estimate.of(metric, Bootstrap(scores, search.truth, metric, seed).of_winner())
+        out_of_bag = Bootstrap(scores, search.truth, metric, seed).of_winner()
 
     best = finals.winner(int(order[0]), "overall")
     ensemble, class_weights = finals.refit(int(order[0]))
@@ -135,7 +135,7 @@ def search_and_score(
         effort="study",
         seed=seed,
         n_rows=len(rows),
-        estimate=estimate,
+        estimate=Estimate.of(metric, out_of_bag, search.truth),
         cv_score=best.cv_score,
         leaderboard=leaderboard(search, order, merits, {search.complete[order[0]]: 1.0}),
         seconds=search.seconds | {"total": time.process_time() - started},

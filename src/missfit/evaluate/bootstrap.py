@@ -29,12 +29,17 @@ class Estimate:
     high: float
 
     @classmethod
-    def of(cls, metric: Metric, merits: Vector) -> Self:
+    def of(cls, metric: Metric, merits: Vector, truth: Truth) -> Self:
         """From the out-of-bag merit of what each resample chose in-bag."""
         scores = metric.sign * merits[np.isfinite(merits)]
         if len(scores) == 0:
             return cls(metric.name, np.nan, *metric.limits)
         low, high = np.quantile(scores, [0.025, 0.975]).tolist()
+        if not truth.is_regression:
+            # Resampling can't show errors that no row made. They may be as common as 3 in n.
+            unseen = 3 / truth.n_units
+            low = min(low, max(1 - unseen, 0.0)) if metric.higher_is_better else low
+            high = high if metric.higher_is_better else max(high, unseen)
         value = float(scores.mean())
         return cls(metric.name, value, min(low, value), max(high, value))
 

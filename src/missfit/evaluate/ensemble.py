@@ -34,16 +34,16 @@ def blend(
     resample repeats all of it, calibration included, so the estimate covers every choice.
     """
     calibrator = Calibrator(scores, truth)
-    n_units = len(np.unique(truth.unit))
+    shrinkage = SHRINKAGE_ROWS / truth.n_units
 
     def made_on(counts: Vector) -> tuple[Vector, Matrix]:
         predictions = calibrator.predictions(counts)
         drawn = np.flatnonzero(counts)
         errors = (predictions[:, drawn] - truth.targets[drawn]) * np.sqrt(counts[drawn, None])
         errors = errors.reshape(len(errors), -1)
-        weights, error = _stack(errors, ~costly, SHRINKAGE_ROWS / n_units)
+        weights, error = _stack(errors, ~costly, shrinkage)
         if costly.any():
-            with_all, least_error = _stack(errors, np.ones_like(costly), SHRINKAGE_ROWS / n_units)
+            with_all, least_error = _stack(errors, np.ones_like(costly), shrinkage)
             weights = with_all if least_error < (1 - toll) * error else weights
         members = np.flatnonzero(weights)
         return weights, np.tensordot(weights[members], predictions[members], 1)

@@ -39,6 +39,10 @@ class Truth:
     def codes(self) -> Vector:
         return self.targets.argmax(axis=1) if self.targets.shape[1] > 1 else self.targets[:, 0]
 
+    @cached_property
+    def n_units(self) -> int:
+        return len(np.unique(self.unit))
+
     def head(self, count: int) -> Self:
         first = slice(count)
         return type(self)(

@@ -8,7 +8,7 @@ from itertools import product
 from typing import Any, TypeVar
 
 import numpy as np
-from joblib import Parallel, delayed
+from joblib import Parallel, delayed, effective_n_jobs
 
 from missfit.arrays import Integers, Sample
 from missfit.errors import MissfitError
@@ -128,6 +128,9 @@ class Search:
 
     def _validate(self, members: list[Configuration], wave: list[int], fills: dict) -> None:
         branches = _grouped(members, lambda each: (each.imputation, each.indicators))
+        if len(branches) * len(wave) < 3 * (effective_n_jobs(self.protocol.n_jobs) - 1):
+            # Too few to keep the workers busy. Finer tasks repeat some encoding, to the same end.
+            branches = [each for branch in branches for each in _grouped(branch, tasks.family_of)]
         work = [(number, branch) for branch in branches for number in wave]
         known: dict[int, dict] = {number: {} for number in wave}
         deadline = self._deadline()

@@ -2,8 +2,10 @@
 
 import time
 from dataclasses import dataclass
+from threading import Lock
 
 from missfit.arrays import Integers, Matrix, Sample, Vector
+from missfit.deadline import check_deadline
 from missfit.impute.base import FitJob
 from missfit.learn.learner import Design
 from missfit.search.pipeline import Pipeline, Preparation
@@ -31,6 +33,7 @@ class Refitter:
         self.training = TrainingSet(sample, choose_columns)
         self._prepared: dict[Imputation, Prepared] = {}
         self._designs: dict[tuple, tuple[Integers, Design]] = {}
+        self._sharing = Lock()  # threads may refit at once, and must find the same shared steps
 
     def prepared(self, imputation: Imputation) -> Prepared:
         if imputation not in self._prepared:
@@ -50,12 +53,14 @@ class Refitter:
 
     def pipeline(self, configuration: Configuration, slope: float, offset: Vector) -> Pipeline:
         """`slope` and `offset` calibrate the configuration's scores."""
-        prepared, learner = self.prepared(configuration.imputation), configuration.learner
-        choice = (configuration.indicators, configuration.selector)
+        learner, choice = configuration.learner, (configuration.indicators, configuration.selector)
         key = (configuration.imputation, choice, learner.encoding)
-        if key not in self._designs:
-            selected, sample = self.training.select(prepared.rows, *choice)
-            self._designs[key] = selected, Design(sample, learner.encoding, self.seed)
+        with self._sharing:
+            check_deadline()
+            prepared = self.prepared(configuration.imputation)
+            if key not in self._designs:
+                selected, sample = self.training.select(prepared.rows, *choice)
+                self._designs[key] = selected, Design(sample, learner.encoding, self.seed)
         selected, design = self._designs[key]
         return Pipeline(
             prepared.preparation,

@@ -112,7 +112,7 @@ def validate(
             digest.update(array.tobytes())
         data = digest.digest()
         designs: dict[Encoding, tuple[Design, Matrix]] = {}
-        for (kind, encoding), relatives in groupby(members, _family):
+        for (kind, encoding), relatives in groupby(members, family_of):
             family = list(relatives)
             with until(deadline), outcome.attempt(family, tuple(family)):
                 check_deadline()
@@ -131,5 +131,5 @@ def validate(
     return outcome
 
 
-def _family(configuration: Configuration) -> tuple[type[Learner], Encoding]:
+def family_of(configuration: Configuration) -> tuple[type[Learner], Encoding]:
     return type(configuration.learner), configuration.learner.encoding
