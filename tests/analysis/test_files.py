@@ -36,6 +36,13 @@ def test_a_file_saved_by_a_spreadsheet_reads_alike(tmp_path, true, false, encodi
     pd.testing.assert_frame_equal(read(tmp_path, saved, encoding), read(tmp_path, SCORES))
 
 
+def test_headers_and_names_may_be_typed_loosely(tmp_path):
+    typed = SCORES.replace("dataset,mechanism", "Dataset,MECHANISM") + "NA,MAR.,5,ｍｍ,1,none,,\n"
+    table = read(tmp_path, typed + "NA,mar,7,MM,1,none,,\n")
+    assert set(table["mechanism"]) == {"native", "mar"}
+    assert set(table["imputer"]) == {"MM", "MF"}
+
+
 def test_a_workbook_reads_alike(tmp_path):
     expected = read(tmp_path, SCORES)
     expected.to_excel(tmp_path / "scores.xlsx", index=False)

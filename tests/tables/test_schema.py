@@ -190,3 +190,10 @@ def test_importing_tables_loads_nothing_heavy():
         "import sys, missfit.tables; sys.exit(bool({'sklearn', 'scipy', 'torch'} & {*sys.modules}))"
     )
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_a_word_is_one_level_with_a_full_stop_or_in_wide_letters():
+    table = pd.DataFrame({"x": ["North", "North", "North.", "Ｎｏｒｔｈ", "South"]})
+    schema = Schema.infer(table)
+    assert schema.columns[0].levels == ("North", "South")
+    assert schema.encode(table)[:, 0].tolist() == [0, 0, 0, 0, 1]

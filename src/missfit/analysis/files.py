@@ -9,6 +9,7 @@ import pandas as pd
 from missfit.errors import MissfitError
 from missfit.tables import ReadOptions, Schema, read_cells
 from missfit.tables.gaps import GAPS_AMONG_NUMBERS
+from missfit.tables.levels import folded
 
 # Each can be compared across datasets, which RMSE and MAE can't, and higher is better.
 METRICS = {"auc": "AUC", "accuracy": "accuracy", "f1": "F1", "r2": "R²"}
@@ -69,6 +70,8 @@ def read(path: Path | str | None, layout: Layout) -> pd.DataFrame:
     if path is None:
         return empty
     cells = read_cells(path)
+    known = {*KEYS, *RANGES, "task"} - set(cells)
+    cells = cells.rename(columns={name: folded(name) for name in cells if folded(name) in known})
     _check_columns(path, cells, layout)
     keys = [key for key in KEYS if key in cells]
     values = layout.numbers or [name for name in cells if name not in (*KEYS, "task")]
@@ -96,6 +99,8 @@ def read(path: Path | str | None, layout: Layout) -> pd.DataFrame:
             table[name] = texts[name].str.lower()
             choices = ("True", "False") if name == "indicators" else CHOICES[name]
             refuse(~table[name].isin(CHOICES[name]), name, f"must be {' or '.join(choices)}")
+        elif name not in numbers:
+            table[name] = _one_spelling(texts[name])
     for name in numbers:
         low, high = RANGES.get(name, ANY)
         blank = texts[name].isin(GAPS_AMONG_NUMBERS) & (name not in keys)
@@ -113,6 +118,13 @@ def read(path: Path | str | None, layout: Layout) -> pd.DataFrame:
         )
     table.attrs = {}  # pandas would copy the reader's notes at every step from here on
     return table.reset_index(drop=True)
+
+
+def _one_spelling(names: pd.Series) -> pd.Series:
+    """A name that was typed another way in a few rows must not become a dataset of its own."""
+    rarest_first = names.value_counts(ascending=True).index
+    commonest = {folded(name): name for name in rarest_first}
+    return names.map({name: commonest[folded(name)] for name in rarest_first})
 
 
 def _check_columns(path: Path | str, cells: pd.DataFrame, layout: Layout) -> None:

@@ -19,7 +19,7 @@ from missfit.tables.gaps import GAPS_AMONG_NUMBERS, gaps_among_levels
 Level = str | bool | int | float
 
 _TRUTHS = {"true": "True", "false": "False"}
-_WORDS = re.compile(r"no|(?!(.)\1)[^\W\d]{3}([^\W\d]|[ -])*", re.IGNORECASE)
+_WORDS = re.compile(r"no|(?!(.)\1)[^\W\d]{3}([^\W\d]|[ -])*\.?", re.IGNORECASE)
 _NUMBER = re.compile(r"[+-]?\d{1,25}([.,]\d{1,25})?(e[+-]?\d{1,3})?", re.ASCII)
 
 
@@ -55,9 +55,15 @@ def tidied(levels: tuple[Level, ...]) -> tuple[Level, ...]:
     return tuple(map(trimmed, levels))
 
 
+def folded(text: str) -> str:
+    """Equal across case, spacing, the width of letters and a closing full stop."""
+    text = " ".join(unicodedata.normalize("NFKC", text).casefold().split())
+    return text.removesuffix(".") or text
+
+
 def loose_key(level: Hashable) -> str:
-    """Equal also across case, spacing and a number's forms. Used only where `key` finds nothing."""
-    text = " ".join(unicodedata.normalize("NFKC", str(level)).casefold().split())
+    """Equal when `folded`, and across a number's forms. Used only where `key` finds nothing."""
+    text = folded(str(level))
     if _NUMBER.fullmatch(text):
         return str(Decimal(text.replace(",", ".")).normalize())
     return {"true": "1", "false": "0"}.get(text, text)
