@@ -133,6 +133,22 @@ def test_forward_validation_sees_a_rule_that_keeps_changing():
     assert quick(time="day").fit(table, y).estimate_.value < 0.7
 
 
+def test_one_absurd_value_does_not_blind_the_model_to_its_column():
+    table, y = make_table(gaps=0)
+    table.loc[0, "a"] = 999_999_999_999
+    board = quick().fit(table, y).leaderboard_
+    assert board.cv_score[board.learner.isin(["forest", "boosting"])].min() > 0.8
+
+
+def test_dates_as_column_labels_survive_saving(tmp_path):
+    table, y = make_table()
+    labels = [pd.Timestamp("2020-01-01"), pd.Timestamp("2020-01-02").date()]
+    table = table[["a", "b"]].set_axis(labels, axis=1)
+    quick().fit(table, y).save(tmp_path)
+    assert load(tmp_path).required_features_ == labels
+    assert load(tmp_path).score(table, y) > 0.7
+
+
 def test_rare_classes_and_rows_without_a_target():
     table, y = make_table("multiclass")
     y[:5], y[5] = np.nan, 7

@@ -11,6 +11,7 @@ from missfit.evaluate.verdict import judge
 from tests.generated import make_sample
 
 AUC, R2 = METRICS["auc"], METRICS["r2"]
+TRUTH = Truth.of(make_sample())
 
 
 def models(skills, task="binary", n_rows=200, seed=0):
@@ -83,18 +84,23 @@ def test_blending_noise_is_not_mistaken_for_skill():
 def test_decisions_come_in_their_order():
     noise = np.random.default_rng(0).normal(size=(4, 1000))
     gains = np.array([[0.005], [0.05], [0.02], [-0.05]]) + noise * [[0.001], [0.01], [0.02], [0.01]]
-    decisions = [line.decision for line in judge(gains, margin=0.01)]
+    decisions = [line.decision for line in judge(gains, 0.01, TRUTH)]
     assert decisions == ["not worth it", "worth it", "can't tell", "not worth it"]
+
+
+def test_a_handful_of_rows_settles_nothing():
+    assert judge(np.ones((1, 100)), 0.01, TRUTH)[0].decision == "worth it"
+    assert judge(np.ones((1, 100)), 0.01, TRUTH.head(19))[0].decision == "can't tell"
 
 
 def test_one_interval_is_the_textbook_one_for_a_mean():
     differences = np.random.default_rng(0).normal(size=400)
     out_of_bag = Truth.of(make_sample(n_rows=400)).resamples(RESAMPLES, seed=0) == 0
-    (found,) = judge((differences @ out_of_bag / out_of_bag.sum(axis=0))[None], 0)
+    (found,) = judge((differences @ out_of_bag / out_of_bag.sum(axis=0))[None], 0, TRUTH)
     assert found.high - found.gain == pytest.approx(1.645 * differences.std() / 20, rel=0.08)
 
 
 def test_intervals_widen_with_independent_comparisons_but_not_with_copies():
     noise = np.random.default_rng(0).normal(size=(6, 20_000)) * np.sqrt(np.e - 1)
-    assert judge(noise[[0] * 6], 0)[0].high == pytest.approx(1.645, abs=0.05)
-    assert judge(noise, 0)[0].high == pytest.approx(2.378, abs=0.05)  # Šidák's bound
+    assert judge(noise[[0] * 6], 0, TRUTH)[0].high == pytest.approx(1.645, abs=0.05)
+    assert judge(noise, 0, TRUTH)[0].high == pytest.approx(2.378, abs=0.05)  # Šidák's bound

@@ -38,7 +38,9 @@ def judgements(search: Search, margin: float) -> dict[str, Judgement]:
             gains[name] = bootstrap.of_winner(challenger) - bootstrap.of_winner(holder)
     if not gains:
         return {}
-    return dict(zip(gains, judge(np.array(list(gains.values())), margin), strict=True))
+    return dict(
+        zip(gains, judge(np.array(list(gains.values())), margin, search.truth), strict=True)
+    )
 
 
 def _like_with_like(search: Search, sides: tuple[Mask, Mask]) -> list[Mask]:

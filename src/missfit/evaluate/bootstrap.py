@@ -9,7 +9,7 @@ from missfit.arrays import Integers, Mask, Matrix, Vector
 from missfit.evaluate.calibration import Calibrator
 from missfit.evaluate.metrics import Metric
 from missfit.evaluate.truth import Truth, left_out
-from missfit.learn.likelihood import every_class, log_loss
+from missfit.learn.likelihood import log_loss
 from missfit.store import stored
 
 RESAMPLES = 1000
@@ -81,10 +81,7 @@ class Bootstrap:
 def hopeless(scores: Matrix, truth: Truth, metric: Metric, group: Integers, seed: int) -> Mask:
     """The models that are worse than their own group's leader in nearly every resample."""
     dropped = np.zeros(len(scores), bool)
-    enough = len(truth.fold) >= LEAST_ENTRIES_TO_DROP
-    if enough and not truth.is_regression:
-        enough = np.sort(every_class(truth.targets).sum(axis=0))[-2] >= LEAST_RARE_ENTRIES_TO_DROP
-    if enough:
+    if len(truth.fold) >= LEAST_ENTRIES_TO_DROP and truth.n_rare >= LEAST_RARE_ENTRIES_TO_DROP:
         weights = np.hstack([truth.once, truth.resamples(RESAMPLES, seed)])
         merits = metric.merit(comparable(scores, truth, metric), truth, weights)
         for label in np.unique(group):

@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 
 from missfit.arrays import Integers, Matrix, Sample, Vector
+from missfit.learn.likelihood import every_class
 
 # Resamples times rows: bounds the memory of a bulk bootstrap.
 MOST_WEIGHTS = 10_000_000
@@ -42,6 +43,13 @@ class Truth:
     @cached_property
     def n_units(self) -> int:
         return len(np.unique(self.unit))
+
+    @cached_property
+    def n_rare(self) -> int:
+        """The units of the second commonest class; all of them for a regression."""
+        if self.is_regression:
+            return self.n_units
+        return sorted(len(np.unique(self.unit[of == 1])) for of in every_class(self.targets).T)[-2]
 
     def head(self, count: int) -> Self:
         first = slice(count)

@@ -5,11 +5,14 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from missfit.arrays import Matrix
+from missfit.evaluate.truth import Truth
 
 Decision = Literal["worth it", "not worth it", "can't tell", "baseline"]
 
 # The chance that any interval lies wholly above its true gain; the same for wholly below.
 RISK = 0.05
+# With fewer independent rows, or fewer of a second class, resampling shows too little of chance.
+LEAST_UNITS, LEAST_RARE = 20, 5
 # An out-of-bag score rests on 1/e of the rows. Across resamples it varies e - 1 times as much as
 # their mean, which rests on all rows, would across samples.
 OUT_OF_BAG_INFLATION = np.e - 1
@@ -22,7 +25,7 @@ class Judgement(NamedTuple):
     decision: Decision
 
 
-def judge(gains: Matrix, margin: float) -> list[Judgement]:
+def judge(gains: Matrix, margin: float, truth: Truth) -> list[Judgement]:
     """One judgement for each row of `gains` (comparisons, resamples).
 
     The intervals reach as far as the most extreme standardised comparison does in all but `RISK`
@@ -33,9 +36,11 @@ def judge(gains: Matrix, margin: float) -> list[Judgement]:
     if gains.shape[1] < 2:
         return [Judgement(np.nan, -np.inf, np.inf, "can't tell")] * len(gains)
     mean, deviation = gains.mean(axis=1), gains.std(axis=1)
-    standardised = (gains - mean[:, None]) / np.maximum(deviation, 1e-12)[:, None]
+    standardised = (gains - mean[:, None]) / np.where(deviation > 0, deviation, 1)[:, None]
     extreme = np.quantile(np.abs(standardised).max(axis=0), 1 - 2 * RISK)
     reach = extreme * deviation / np.sqrt(OUT_OF_BAG_INFLATION)
+    if truth.n_units < LEAST_UNITS or truth.n_rare < LEAST_RARE:
+        reach = np.full(len(gains), np.inf)
     bounds = np.column_stack([mean, mean - reach, mean + reach]).tolist()
     return [Judgement(gain, low, high, _decision(low, high, margin)) for gain, low, high in bounds]
 

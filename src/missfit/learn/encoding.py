@@ -11,6 +11,7 @@ from missfit.store import stored
 
 # A value this far out says no more than one a little nearer, and could overflow float32 later.
 MOST_DEVIATIONS = 1e6
+PROBED_ROWS = 200
 
 
 def observed_moments(X: Matrix) -> tuple[Vector, Vector]:
@@ -34,6 +35,12 @@ class Scaler:
     @classmethod
     def fit(cls, X: Matrix, levels: Integers) -> Self:
         mean, deviation = observed_moments(X)
+        # A stray 999999999 drags the mean so far off that, in the float32 of trees and networks,
+        # all other values would round to one. Centred on their own middle, they stay apart.
+        probe = np.sort(X[:: 1 + len(X) // PROBED_ROWS], axis=0)
+        places = np.outer([0.25, 0.5, 0.75], np.count_nonzero(~np.isnan(probe), axis=0))
+        low, middle, high = np.take_along_axis(probe, places.astype(np.intp), axis=0)
+        mean = np.where((low < high) & (high - low < 1e-3 * deviation), middle, mean)
         return cls(np.where(levels > 0, 0.0, mean), np.where(levels > 0, 1.0, deviation))
 
     def apply(self, X: Matrix) -> Matrix:

@@ -95,6 +95,8 @@ def _on_imputers(lines: list[Comparison], findings: Findings) -> str:
 
 
 def _gain(line: Comparison, findings: Findings) -> str:
+    if not math.isfinite(line.high):
+        return "too few rows to measure a gain"
     scale = max(abs(line.low), abs(line.high), findings.margin)
     gain, low, high = (number(value, "+", scale) for value in (line.gain, line.low, line.high))
     return f"a gain of {gain} {prose(findings.estimate.metric)} ({low} to {high})"

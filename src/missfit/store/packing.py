@@ -5,9 +5,11 @@ gives the type and shape of each array; their bytes follow one another in that o
 """
 
 import math
+from datetime import date, datetime
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from missfit.errors import MissfitError
 from missfit.store.fields import field_types, verify
@@ -50,6 +52,8 @@ def pack(root: object) -> tuple[dict[str, Any], bytes]:
             return {"float": str(value)}
         if value is None or isinstance(value, bool | int | float | str):
             return value
+        if isinstance(value, date):  # a pivoted table's column label
+            return {"timestamp" if isinstance(value, datetime) else "date": value.isoformat()}
         if isinstance(value, tuple):
             return [encode(item, where) for item in value]
         if isinstance(value, dict) and all(isinstance(key, str) for key in value):
@@ -102,6 +106,10 @@ def unpack(content: dict[str, Any], payload: np.ndarray) -> Any:
                 return objects[index]
             case {"float": "nan" | "inf" | "-inf" as text}:
                 return float(text)
+            case {"timestamp": str(text)}:
+                return pd.Timestamp(text)
+            case {"date": str(text)}:
+                return date.fromisoformat(text)
             case dict():
                 raise ValueError("a value has an unknown form")
         return value
