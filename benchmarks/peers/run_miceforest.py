@@ -15,5 +15,6 @@ for folder in map(Path, sys.argv[1:]):
     # Mean matching draws a donor's value, which suits multiple imputation but costs R².
     kernel = miceforest.ImputationKernel(train, mean_match_candidates=0, random_state=0)
     kernel.mice(3, num_threads=1)
-    filled = kernel.impute_new_data(test).complete_data()
+    # For new rows the default is iteration 0, which holds random starting values.
+    filled = kernel.impute_new_data(test).complete_data(iteration=3)
     np.savez(folder / "miceforest", seconds=time.process_time() - started, filled=filled.to_numpy())
