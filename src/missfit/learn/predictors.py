@@ -1,6 +1,7 @@
 """Fitted learners. Each gives scores of shape (rows, outputs): log-odds, or standardised values."""
 
 from dataclasses import dataclass
+from functools import reduce
 from typing import Protocol
 
 import numpy as np
@@ -10,6 +11,8 @@ from missfit.learn.trees import Trees
 from missfit.store import stored
 
 KERNEL_CELLS = 1 << 21
+KERNELS = ("linear", "polynomial", "rbf", "laplace")
+MOST_DEGREE = 10
 
 
 class Predictor(Protocol):
@@ -53,7 +56,7 @@ class Vote:
 @stored("kernel")
 @dataclass(frozen=True)
 class Kernel:
-    name: str  # linear, polynomial, rbf or laplace
+    name: str
     gamma: float
     degree: int = 1
 
@@ -62,7 +65,8 @@ class Kernel:
         if self.name == "linear":
             return self.gamma * products
         if self.name == "polynomial":
-            return (self.gamma * products + 1) ** self.degree
+            # Several times as fast as numpy's power.
+            return reduce(np.multiply, [self.gamma * products + 1] * self.degree)
         distances = -2 * products
         distances += left_squares[:, None]
         distances += right_squares
@@ -73,6 +77,10 @@ class Kernel:
             np.sqrt(distances, out=distances)
         distances *= -self.gamma
         return np.exp(distances, out=distances)
+
+    def check(self) -> None:
+        if self.name not in KERNELS or not 1 <= self.degree <= MOST_DEGREE:
+            raise ValueError(f"a kernel is one of {KERNELS}, of a degree from 1 to {MOST_DEGREE}")
 
     def between(self, left: Matrix, right: Matrix) -> Matrix:
         return self.of(left @ right.T, squared_lengths(left), squared_lengths(right))

@@ -26,6 +26,7 @@ class SVM(Learner):
     def fit(self, design: Design) -> Predictor:
         gamma = self.gamma / (design.X.var(axis=0).sum() or 1.0)
         kernel = Kernel(self.kernel, 1.0 if self.kernel == "linear" else float(gamma), self.degree)
+        kernel.check()
         squares = design.gram.diagonal()
         matrix = kernel.of(design.gram, squares, squares)
         weights = np.zeros(design.targets.shape)
