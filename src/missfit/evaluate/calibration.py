@@ -66,7 +66,7 @@ class Calibrator:
         scores: Matrix = self.standard
         base: Matrix = self.base
         if shares.shape[2] == 1:
-            curvature = shares * (1 - shares)
+            curvature: Matrix = shares * (1 - shares)
         else:
             curvature = shares
             scores = scores - (shares * scores).sum(axis=2, keepdims=True)

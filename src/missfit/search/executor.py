@@ -127,10 +127,10 @@ class Search:
             yield outcome
 
     def _validate(self, members: list[Configuration], wave: list[int], fills: dict) -> None:
-        branches = _grouped(members, lambda each: (each.imputation, each.indicators))
+        branches = _grouped(members, _branch)
         if len(branches) * len(wave) < 3 * (effective_n_jobs(self.protocol.n_jobs) - 1):
             # Too few to keep the workers busy. Finer tasks repeat some encoding, to the same end.
-            branches = [each for branch in branches for each in _grouped(branch, tasks.family_of)]
+            branches = _grouped(members, lambda each: (_branch(each), tasks.family_of(each)))
         work = [(number, branch) for branch in branches for number in wave]
         known: dict[int, dict] = {number: {} for number in wave}
         deadline = self._deadline()
@@ -172,7 +172,11 @@ class Search:
             self.status[indices[dropped]] = DROPPED
 
 
-def _grouped(items: Iterable[T], key: Callable[[T], Hashable]) -> list[list[T]]:
+def _branch(configuration: Configuration) -> tuple[Imputation, bool]:
+    return configuration.imputation, configuration.indicators
+
+
+def _grouped(items: Iterable[T], key: Callable[[T], object]) -> list[list[T]]:
     groups = defaultdict(list)
     for item in items:
         groups[key(item)].append(item)
