@@ -15,6 +15,7 @@ install: .venv/installed
 
 study: install
 	.venv/bin/dvc repro
+	@echo "The report is $(CURDIR)/results/report/report.html"
 
 test: install
 	.venv/bin/ruff check .
