@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from matplotlib.figure import Figure
 from sklearn.metrics import r2_score, roc_auc_score
 
 from benchmarks.peers import run_peer
@@ -56,12 +57,28 @@ def autogluon(splits: list[Split], bag_folds: int, work: Path) -> list[dict]:
     return [json.loads(result.read_text()) for result in results]
 
 
+def plot(table: pd.DataFrame, path: Path) -> None:
+    """Each table's gain in score against our speed, relative to AutoGluon's defaults."""
+    wide = table.pivot(index="table", columns="system")
+    axes = Figure(figsize=(7, 4), layout="constrained").subplots(subplot_kw={"xscale": "log"})
+    for effort, marker, color in (("quick", "o", "#0072B2"), ("standard", "^", "#D55E00")):
+        faster = wide.seconds.autogluon / wide.seconds[effort]
+        axes.plot(faster, wide.score[effort] - wide.score.autogluon, marker, c=color, label=effort)
+    axes.axhline(0, color="grey", linewidth=1)
+    axes.axvline(1, color="grey", linewidth=1)
+    axes.xaxis.set_major_formatter("{x:g}×")
+    axes.set(xlabel="AutoGluon's CPU time ÷ ours", ylabel="our hold-out score − AutoGluon's")
+    axes.legend(title="effort")
+    axes.figure.savefig(path, dpi=110)
+
+
 def main(arguments: list[str] | None = None) -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--tables", nargs="+", default=["paper", *PUBLIC])
     parser.add_argument("--only", nargs="+", help="names of tables")
     parser.add_argument("--systems", nargs="+", default=["quick", "standard", *BAG_FOLDS])
     parser.add_argument("--work", type=Path, help="keep AutoGluon's results here, and reuse them")
+    parser.add_argument("--plot", type=Path, help="draw both efforts against AutoGluon here")
     options = parser.parse_args(arguments)
     rows = []
     with tempfile.TemporaryDirectory() as scratch:
@@ -82,6 +99,8 @@ def main(arguments: list[str] | None = None) -> None:
     print(table.pivot(index=["group", "table"], columns="system").round(4).to_string())
     summary = {"score": "mean", "seconds": "median", "row_seconds": "median"}
     print(table.groupby(["group", "system"]).agg(summary).round(4).to_string())
+    if options.plot:
+        plot(table, options.plot)
 
 
 if __name__ == "__main__":

@@ -5,16 +5,13 @@ from contextlib import suppress
 import numpy as np
 
 from missfit.arrays import Mask
-from missfit.auto.findings import Comparison
+from missfit.auto.findings import BASELINE, INDICATORS, Comparison
 from missfit.deadline import OutOfTime
 from missfit.evaluate.bootstrap import Bootstrap
 from missfit.evaluate.verdict import Judgement, judge
 from missfit.search.executor import COMPLETE, DROPPED, Search
 from missfit.search.refit import Refitter
 from missfit.search.space import Configuration
-
-BASELINE = "mean_mode"
-INDICATORS = "indicators"
 
 
 def judgements(search: Search, margin: float) -> dict[str, Judgement]:

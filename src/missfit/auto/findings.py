@@ -9,6 +9,8 @@ from missfit.evaluate.bootstrap import Estimate
 from missfit.evaluate.verdict import Decision
 from missfit.store import stored
 
+BASELINE, INDICATORS = "mean_mode", "indicators"  # the names of the verdict's first and last lines
+
 
 @stored("comparison")
 @dataclass(frozen=True)

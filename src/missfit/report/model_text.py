@@ -4,7 +4,7 @@ import math
 from collections.abc import Mapping
 from typing import Any
 
-from missfit.auto.findings import Comparison, Findings
+from missfit.auto.findings import BASELINE, INDICATORS, Comparison, Findings
 from missfit.auto.model import Model
 from missfit.auto.screening import Screening
 from missfit.tables.frames import listing
@@ -12,7 +12,6 @@ from missfit.tables.frames import listing
 PROSE = {"auc": "AUC", "f1": "F1", "r2": "R²", "rmse": "RMSE", "mae": "MAE"}
 PROSE |= {"mean_mode": "mean/mode", "missforest": "MissForest", "soft_impute": "SoftImpute"}
 PROSE |= {"ppca": "PPCA", "dae": "DAE", "gain": "GAIN", "svm": "SVM", "native": "unfilled gaps"}
-BASELINE, INDICATORS = "mean_mode", "indicators"
 NOT_IMPUTERS = {"native": "Leaving gaps to the learner", INDICATORS: "Indicators of gaps"}
 
 
