@@ -5,8 +5,8 @@ from sklearn.cluster import KMeans
 from sklearn.metrics import silhouette_score
 
 from missfit.arrays import Integers, Matrix, Vector
-from missfit.impute.constant_filler import ConstantFiller
-from missfit.learn.encoding import OneHot, Scaler
+from missfit.impute.constant_filler import standardised_and_filled
+from missfit.learn.encoding import OneHot
 
 MOST_ROWS_CLUSTERED = 2_000  # a silhouette compares every pair of rows
 
@@ -48,8 +48,7 @@ def meta_features(X: Matrix, levels: Integers, y: Vector, n_classes: int = 2) ->
 
 
 def _design(X: Matrix, levels: Integers) -> Matrix:
-    X = Scaler.fit(X, levels).apply(X)
-    X = ConstantFiller.fit(X, levels).fill(X)
+    X = standardised_and_filled(X, levels)
     return OneHot.fit(X, levels).apply(X)
 
 

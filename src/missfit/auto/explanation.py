@@ -5,8 +5,7 @@ import numpy as np
 from missfit.arrays import Matrix, Sample
 from missfit.auto.problem import Problem
 from missfit.deadline import check_deadline
-from missfit.impute.constant_filler import ConstantFiller
-from missfit.learn.encoding import Scaler
+from missfit.impute.constant_filler import standardised_and_filled
 from missfit.search.pipeline import Ensemble
 from missfit.select import ses_select
 
@@ -52,8 +51,7 @@ def equivalent_features(problem: Problem) -> tuple[tuple[str, ...], ...]:
     """The columns that SES selects, each followed by those that tell the same."""
     check_deadline()
     sample = problem.sample
-    scaled = Scaler.fit(sample.X, sample.levels).apply(sample.X)
-    filled = ConstantFiller.fit(scaled, sample.levels).fill(scaled)
+    filled = standardised_and_filled(sample.X, sample.levels)
     selection = ses_select(Sample(filled, sample.levels, sample.y, sample.n_classes))
     return tuple(
         tuple(problem.schema.columns[j].name for j in (i, *selection.equivalents.get(i, ())))

@@ -6,7 +6,7 @@ from typing import ClassVar, Self
 import numpy as np
 
 from missfit.arrays import Integers, Matrix, Vector
-from missfit.learn.encoding import observed_moments
+from missfit.learn.encoding import Scaler, observed_moments
 from missfit.store import stored
 
 
@@ -30,3 +30,9 @@ class ConstantFiller:
 
     def fill(self, X: Matrix) -> Matrix:
         return np.where(np.isnan(X), self.values, X)
+
+
+def standardised_and_filled(X: Matrix, levels: Integers) -> Matrix:
+    """The plainest gap-free form of a raw matrix, for describing it or selecting from it."""
+    scaled = Scaler.fit(X, levels).apply(X)
+    return ConstantFiller.fit(scaled, levels).fill(scaled)

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 import pandas as pd
@@ -27,9 +26,7 @@ def write_model_report(
     warnings: Sequence[str] = (),
 ) -> Path:
     """Write the page to `path`, whole or not at all. `warnings` join the table's own at the top."""
-    with TemporaryDirectory(prefix=".", dir=path.parent) as aside:
-        context = _context(model, test_scores, warnings)
-        return write_page("model.html", Path(aside, path.name), **context).replace(path)
+    return write_page("model.html", path, **_context(model, test_scores, warnings))
 
 
 def _context(

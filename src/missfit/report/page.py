@@ -7,6 +7,8 @@ from typing import Any
 import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from missfit.atomic import write_atomically
+
 
 def cell_text(value: Any) -> str:
     """A table cell as a person would write it, with a dash for none."""
@@ -32,5 +34,5 @@ def write_page(template: str, path: Path, **context: Any) -> Path:
         lstrip_blocks=True,
     )
     environment.filters["cell"] = cell_text
-    path.write_text(environment.get_template(template).render(context), encoding="utf-8")
+    write_atomically(path, environment.get_template(template).render(context).encode())
     return path

@@ -10,8 +10,7 @@ from sklearn.utils import Tags, check_consistent_length, check_scalar
 from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d, validate_data
 
 from missfit.arrays import Mask, Sample
-from missfit.impute.constant_filler import ConstantFiller
-from missfit.learn.encoding import Scaler
+from missfit.impute.constant_filler import standardised_and_filled
 from missfit.select.lasso import lasso_select
 from missfit.select.selection import Selection
 from missfit.select.ses import ses_select
@@ -41,13 +40,11 @@ class BaseSelector(SelectorMixin, BaseEstimator):
         table = as_frame(X)
         schema, target = Schema.infer(table), Target.infer(y, self.task)
         codes = target.encode(y)
-        matrix = schema.encode(table)[~np.isnan(codes)]
-        matrix = Scaler.fit(matrix, schema.levels).apply(matrix)
-        matrix = ConstantFiller.fit(matrix, schema.levels).fill(matrix)
+        matrix = standardised_and_filled(schema.encode(table)[~np.isnan(codes)], schema.levels)
         sample = Sample(matrix, schema.levels, codes[~np.isnan(codes)], target.n_classes)
         selection = self._select(sample)
-        labels = list(table.columns)
-        self.selected_ = selection.columns
+        labels = schema.labels  # without a file's saved row index, which the table may hold
+        self.selected_ = np.array([schema.columns[each].position for each in selection.columns])
         self.equivalent_features_ = {
             labels[column]: [labels[other] for other in others]
             for column, others in selection.equivalents.items()
