@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 import typer
 
+from missfit.analysis.results import read_results
 from missfit.cli import build_app
 
 ROOT = Path(__file__).parents[2]
@@ -31,6 +32,13 @@ def test_the_readmes_example_runs(untracked, capsys):
     exec(code, {})
     assert "indicators" in capsys.readouterr().out
     assert Path("patients-model/manifest.json").exists()
+
+
+def test_the_kept_results_are_whole():
+    folder = ROOT / "reproduction" / "paper"
+    results = read_results(folder / "scores.csv", absent=folder / "absent.csv")
+    cells = results.scores.drop_duplicates(["dataset", "mechanism", "percentage", "imputer"])
+    assert (len(cells), len(results.unfinished)) == (144 + 60, 300)
 
 
 def test_links_in_the_manual_lead_somewhere():
