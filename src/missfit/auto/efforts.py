@@ -48,10 +48,12 @@ class Plan:
     left_out: list[str]
 
 
-def plan_for(effort: str, sample: Sample, max_features: int | None, seed: int) -> Plan:
+def plan_for(
+    effort: str, sample: Sample, max_features: int | None, seed: int, *, hurried: bool
+) -> Plan:
     n_rows, n_columns = sample.X.shape
     size = Size(n_rows, min(n_columns, max_features or n_columns), sample.n_outputs)
-    steps = portfolio(size, effort)
+    steps = portfolio(size, effort, hurried)
     left_out = [*steps.left_out]
     has_gaps = bool(np.isnan(sample.X).any())
     mean_mode = [Imputation("mean_mode", IMPUTERS["mean_mode"]())]

@@ -55,7 +55,8 @@ class Request:
 def fit_model(problem: Problem, target: Target, request: Request) -> Model:
     started = time.process_time()
     sample, metric, seed = problem.sample, request.metric, request.seed
-    plan = plan_for(request.effort, sample, request.max_features, seed)
+    hurried = request.deadline < math.inf
+    plan = plan_for(request.effort, sample, request.max_features, seed, hurried=hurried)
     folds = _folds(problem, plan, seed)
     budget = ColumnBudget(request.max_features, problem.source) if request.max_features else None
     protocol = Protocol(

@@ -43,7 +43,7 @@ class Portfolio:
     left_out: list[str]
 
 
-def portfolio(size: Size, effort: str) -> Portfolio:
+def portfolio(size: Size, effort: str, hurried: bool) -> Portfolio:
     left_out = []
     linear: list[Learner] = [Ridge("normal", penalty) for penalty in (0.3, 3.0, 30.0)]
     bent: list[Learner] = [Ridge("ramps", penalty) for penalty in (1.0, 10.0)]
@@ -67,6 +67,11 @@ def portfolio(size: Size, effort: str) -> Portfolio:
         left_out.append("Support vector machines are left out: the table is too large for them.")
 
     boosting = shallow + deep + (randomised if effort != "quick" else [])
+    if hurried:  # a time limit may end the search before any full-length boosting is done
+        boosting = [
+            Boosting(rounds=50, rate=0.2, column_share=min(0.7, 50 / size.columns)),
+            *boosting,
+        ]
     learners = [*linear, *bent, *boosting, forest, extra_trees, *smooth, *sharp, *machines]
     narrowed = [Ridge("normal"), *([kernel, forest] if effort == "thorough" else [])]
     baseline: Steps = {None: learners, Lasso(): narrowed, SES(): narrowed}

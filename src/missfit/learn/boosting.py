@@ -36,6 +36,10 @@ class Boosting(Learner):
     bins: int = 63
     random_cuts: bool = False
 
+    @property
+    def kin(self) -> object:
+        return replace(self, rounds=0)
+
     def fit(self, design: Design) -> Trees:
         return export(self.train(design))
 

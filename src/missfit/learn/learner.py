@@ -57,6 +57,11 @@ class Learner:
         """Each setting's scores for the encoded rows `X`: the same as if each were fitted alone."""
         return [setting.fit(design).scores(X) for setting in settings]
 
+    @property
+    def kin(self) -> object:
+        """Equal for the settings that are best validated together, since they share work."""
+        return self.name
+
     def settings(self) -> dict[str, Any]:
         """The fields that tell this setting from the default one."""
         values = {field: getattr(self, field.name) for field in fields(self)}

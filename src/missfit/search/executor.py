@@ -95,7 +95,7 @@ class Search:
         numbers = list(range(len(self._folds)))
         waves = [[number] for number in numbers] if self.protocol.dropping_group else [numbers]
         hurried = self.protocol.deadline < math.inf
-        batches = _grouped(members, lambda each: hurried and each.learner.name)
+        batches = _grouped(members, lambda each: hurried and each.learner.kin)
         with part(imputing, 1):
             for (batch, wave), start, stop in stretches(list(product(batches, waves)), lambda _: 1):
                 with part(start, stop):
