@@ -37,7 +37,7 @@ class Boosting(Learner):
     random_cuts: bool = False
 
     @property
-    def kin(self) -> object:
+    def kin(self) -> Self:
         return replace(self, rounds=0)
 
     def fit(self, design: Design) -> Trees:
@@ -47,8 +47,8 @@ class Boosting(Learner):
     def validate(cls, settings: Sequence[Self], design: Design, X: Matrix) -> list[Matrix]:
         X = X.astype(np.float32)
         scores = {}
-        for base in dict.fromkeys(replace(setting, rounds=0) for setting in settings):
-            stops = sorted({s.rounds for s in settings if replace(s, rounds=0) == base})
+        for base in dict.fromkeys(setting.kin for setting in settings):
+            stops = sorted({s.rounds for s in settings if s.kin == base})
             booster = replace(base, rounds=stops[-1]).train(design)
             total = np.zeros((len(X), design.targets.shape[1]))
             for done, stop in zip([0, *stops], stops, strict=False):
