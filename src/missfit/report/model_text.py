@@ -75,8 +75,7 @@ def verdict_sentences(findings: Findings) -> list[str]:
 
 def _on_imputers(lines: list[Comparison], findings: Findings) -> str:
     if not lines:
-        hint = " --effort standard does." if findings.effort == "quick" else ""
-        return f"No verdict on imputation: this search compared no imputer with mean/mode.{hint}"
+        return "No verdict on imputation: this search compared no imputer with mean/mode."
     if winners := [line for line in lines if line.decision == "worth it"]:
         best = max(winners, key=lambda line: line.gain)
         winner = prose(best.name)
