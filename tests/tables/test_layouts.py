@@ -105,7 +105,7 @@ def test_one_column_of_decimal_commas(saved):
         ("id,weight,height\n,kg,cm\n1,70,180\n2,80,170\n", "units"),
         ("id,n\na,1\nb,2\nTotal,3\n", "last row"),
         ('{"a": 1, "b": 2}', "not a CSV"),
-        (gzip.compress(CLEAN.encode())[:-12], "damaged"),
+        pytest.param(gzip.compress(CLEAN.encode())[:-12], "damaged", id="cut gzip"),
         ("a,b\n1,2\n".encode("utf-16-le"), "without a byte order mark"),
         (b"PAR1 and no more", "damaged"),
     ],
