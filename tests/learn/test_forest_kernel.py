@@ -91,3 +91,16 @@ def test_check_refuses_what_would_send_the_kernel_astray(field, value):
     damaged[0] = value
     with pytest.raises(ValueError, match="out of range"):
         replace(trees, **{field: damaged}).check()
+
+
+def test_an_outlying_target_leaves_the_others_their_splits():
+    X = np.arange(200.0)[:, None]
+    y = np.append(X[:-1, 0] // 50, 1e9)
+    np.testing.assert_allclose(grow(X, y).scores(X)[:, 0], y)
+
+
+def test_columns_that_are_constant_in_a_node_are_used_elsewhere():
+    X = 1.0 * (np.random.default_rng(0).random((300, 150)) < 0.03)
+    y = X @ np.arange(150.0)
+    trees = grow(X, y, n_trees=3, n_candidates=2)
+    np.testing.assert_allclose(trees.scores(X)[:, 0], y, atol=1e-3)

@@ -13,6 +13,7 @@ from missfit.store import stored
 KERNEL_CELLS = 1 << 21
 KERNELS = ("linear", "polynomial", "rbf", "laplace")
 MOST_DEGREE = 10
+ROWS_A_BLOCK = 32
 
 
 class Predictor(Protocol):
@@ -63,10 +64,14 @@ class Kernel:
     def of(self, products: Matrix, left_squares: Vector, right_squares: Vector) -> Matrix:
         """The kernel matrix, from the rows' dot products and squared lengths."""
         if self.name == "linear":
-            return self.gamma * products
+            return products if self.gamma == 1 else self.gamma * products
         if self.name == "polynomial":
-            # Several times as fast as numpy's power.
-            return reduce(np.multiply, [self.gamma * products + 1] * self.degree)
+            powers = np.empty_like(products)
+            # Several times as fast as numpy's power, and blocks stay in the processor's cache.
+            for first in range(0, len(products), ROWS_A_BLOCK):
+                base = self.gamma * products[first : first + ROWS_A_BLOCK] + 1
+                powers[first : first + ROWS_A_BLOCK] = reduce(np.multiply, [base] * self.degree)
+            return powers
         distances = -2 * products
         distances += left_squares[:, None]
         distances += right_squares

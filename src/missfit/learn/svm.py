@@ -1,15 +1,18 @@
-"""Support vector machines, solved by libsvm on kernels that share one Gram matrix."""
+"""Support vector machines, on kernels that share one Gram matrix."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import ClassVar, Literal
+from itertools import groupby
+from typing import ClassVar, Literal, Self
 
 import numpy as np
-from sklearn import config_context
-from sklearn.svm import SVC, SVR
 
-from missfit.deadline import check_deadline
+from missfit.arrays import Matrix
+from missfit.learn import smo
 from missfit.learn.learner import Design, Learner
 from missfit.learn.predictors import Kernel, KernelMachine, Linear, Predictor
+
+TUBE = 0.1  # errors of a regression that cost nothing, in the target's standard deviations
 
 
 @dataclass(frozen=True)
@@ -24,22 +27,42 @@ class SVM(Learner):
     degree: int = 1
 
     def fit(self, design: Design) -> Predictor:
-        gamma = self.gamma / (design.X.var(axis=0).sum() or 1.0)
-        kernel = Kernel(self.kernel, 1.0 if self.kernel == "linear" else float(gamma), self.degree)
-        kernel.check()
-        squares = design.gram.diagonal()
-        matrix = kernel.of(design.gram, squares, squares)
+        return self._machines([self], design)[0]
+
+    @classmethod
+    def validate(cls, settings: Sequence[Self], design: Design, X: Matrix) -> list[Matrix]:
+        return [machine.scores(X) for machine in cls._machines(settings, design)]
+
+    @classmethod
+    def _machines(cls, settings: Sequence[Self], design: Design) -> list[Predictor]:
+        variance, squares = float(design.X.var(axis=0).sum()) or 1.0, design.gram.diagonal()
+        machines = []
+        for kernel, sharing in groupby(settings, lambda setting: setting._kernel(variance)):
+            kernel.check()
+            matrix = kernel.of(design.gram, squares, squares)
+            machines += [setting._machine(design, kernel, matrix) for setting in sharing]
+        return machines
+
+    def _kernel(self, variance: float) -> Kernel:
+        gamma = 1.0 if self.kernel == "linear" else self.gamma / variance
+        return Kernel(self.kernel, gamma, self.degree)
+
+    def _machine(self, design: Design, kernel: Kernel, matrix: Matrix) -> Predictor:
+        if not self.cost > 0:
+            raise ValueError(f"a machine's cost must be above 0, not {self.cost}")
         weights = np.zeros(design.targets.shape)
         intercept = np.full(design.targets.shape[1], -1.0)  # for a class without rows here
+        cost = np.full(len(matrix), float(self.cost))
         for output, target in enumerate(design.targets.T):
-            check_deadline()
-            if np.ptp(target) == 0:
+            if design.task == "regression":
+                solution = smo.solve(matrix, target, -cost, cost, TUBE)
+            elif np.ptp(target) > 0:
+                solution = smo.solve(
+                    matrix, 2 * target - 1, cost * (target - 1), cost * target, 0.0
+                )
+            else:
                 continue
-            solver = SVR if design.task == "regression" else SVC
-            with config_context(assume_finite=True, skip_parameter_validation=True):
-                machine = solver(kernel="precomputed", C=self.cost).fit(matrix, target)
-            weights[machine.support_, output] = machine.dual_coef_[0]
-            intercept[output] = machine.intercept_[0]
+            weights[:, output], intercept[output] = solution
         if self.kernel == "linear":
             return Linear(design.X.T @ weights, intercept)
         support = weights.any(axis=1)

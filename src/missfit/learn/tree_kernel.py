@@ -7,17 +7,17 @@ one-hot classes. Indices are unsigned where it matters, as numba then skips its 
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba import njit, types
-from numba.extending import intrinsic
+from numba import njit
 from numpy.typing import NDArray
 
 from missfit.learn.binning import GAP_BIN
+from missfit.learn.bit_tricks import WORD, lowest_set_bit, take_marks
 from missfit.learn.trees import GAPS_GO_LEFT, LEAF, TESTS_EQUALITY
 
 Array = NDArray[Any]
 u32, u64 = np.uint32, np.uint64
-LEAST_GAIN = 1e-18
-ROWS_TO_FILL_BINS = 200
+TALLY_BITS = 62
+LEAST_GAIN = 2.0**22  # what rounding a tally to a float can fake
 
 
 class Growth(NamedTuple):
@@ -31,14 +31,18 @@ class Growth(NamedTuple):
     random_cuts: bool  # extremely randomised trees, for numbers only
 
 
-def _count_trailing_zeros(_context: Any, word: Any) -> Any:
-    def emit(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
-        return builder.cttz(arguments[0], context.get_constant(types.boolean, True))
+def tallies_of(targets: Array, rows: Array, n_drawn: int) -> tuple[Array, int]:
+    """The targets as whole numbers whose sum also counts its terms, and the count's bit mask.
 
-    return types.uint64(types.uint64), emit
-
-
-_lowest_set_bit: Any = intrinsic(_count_trailing_zeros)
+    One integer addition then does the work of two in floating point, and sooner. A target keeps
+    28 bits of its range when a tree draws 100,000 rows. Leaves hold means of the exact targets.
+    """
+    count_bits = n_drawn.bit_length()
+    above = targets[:, rows] - targets[:, rows].min()
+    steps = above / (above.max() or 1.0) * 2.0 ** (TALLY_BITS - 2 * count_bits)
+    tallies = np.zeros(targets.shape, np.int64)
+    tallies[:, rows] = np.rint(steps).astype(np.int64) << count_bits | 1
+    return tallies, 2**count_bits - 1
 
 
 @njit(cache=True, nogil=True)
@@ -58,6 +62,8 @@ def grow_trees(
     rows: Array,
     columns: Array,
     targets: Array,
+    tallies: Array,
+    count_mask: int,
     growth: Growth,
     seeds: Array,
     roots: Array,
@@ -75,20 +81,20 @@ def grow_trees(
     n_outputs = len(targets)
     most_nodes = 2 * growth.max_leaves
     best_first = growth.max_leaves < (growth.n_draws or len(rows)) // growth.min_leaf
-    weight = np.zeros(codes.shape[1])
+    weight = np.zeros(codes.shape[1], np.int64)
     order = np.empty(len(rows) + 1, u32)
     spare = np.empty(len(rows) + 1, u32)
     shuffled = np.empty(len(columns), u32)
-    # By place in `order`: a row's weight, and its weighted distance from its node's mean.
-    row_weight = np.empty(len(rows))
-    row_excess = np.empty((n_outputs, len(rows)))
-    bin_weight = np.zeros(GAP_BIN + 1)
-    bin_excess = np.zeros(GAP_BIN + 1)
-    # For each place to cut a column: the bin before it, and the weight and excess up to there.
+    row_tally = np.empty((n_outputs, len(rows)), np.int64)  # by place in `order`
+    node_tally = np.empty(n_outputs, np.int64)
+    mean = np.empty(n_outputs)
+    bin_tally = np.zeros(GAP_BIN + 1, np.int64)
+    hit = np.zeros(GAP_BIN + 1, np.uint8)
+    # For each place to cut a column: the bin before it, and the tally up to there.
     edge = np.empty(GAP_BIN + 2, u32)
-    weight_to = np.zeros(GAP_BIN + 2)
-    excess_to = np.zeros((n_outputs, GAP_BIN + 2))
-    mean = np.empty((most_nodes, n_outputs))
+    tally_to = np.zeros((n_outputs, GAP_BIN + 2), np.int64)
+    # A bit for each column that is known to be constant in a node, and so in all below it.
+    constant = np.zeros((most_nodes, len(codes) // WORD + 1), u64)
     start = np.empty(most_nodes, u32)
     stop = np.empty(most_nodes, u32)
     depth = np.empty(most_nodes, np.int64)
@@ -113,37 +119,38 @@ def grow_trees(
         root = roots[tree] = n_nodes
         start[0], stop[0], depth[0] = 0, n_drawn, 0
         size, searched, n_waiting = 1, 0, 0
+        constant[0] = 0
 
         while True:
             for node in range(searched, size):
                 first, last = start[node], stop[node]
-                node_weight, mixed = 0.0, False
-                for k in range(n_outputs):
-                    node_weight = total = 0.0
-                    one_target = targets[k, order[first]]
-                    for p in range(first, last):
-                        row_weight[p] = weight[order[p]]
-                        node_weight += row_weight[p]
-                        total += row_weight[p] * targets[k, order[p]]
-                        mixed |= targets[k, order[p]] != one_target
-                    mean[node, k] = total / node_weight
                 feature[root + node], threshold[root + node] = LEAF, 0
-                full = depth[node] >= growth.max_depth or size + 1 >= most_nodes
-                if not mixed or full or node_weight < 2 * growth.min_leaf:
+                if depth[node] >= growth.max_depth or size + 1 >= most_nodes or last - first < 2:
                     continue
+                mixed = 0
                 for k in range(n_outputs):
-                    centre = mean[node, k]
+                    total, one_tally = 0, tallies[k, order[first]]
                     for p in range(first, last):
-                        row_excess[k, p] = row_weight[p] * (targets[k, order[p]] - centre)
+                        row_tally[k, p] = weight[order[p]] * tallies[k, order[p]]
+                        total += row_tally[k, p]
+                        mixed |= tallies[k, order[p]] ^ one_tally
+                    node_tally[k], mean[k] = total, total / (total & count_mask)
+                node_weight = node_tally[0] & count_mask
+                if not mixed or node_weight < 2 * growth.min_leaf:
+                    continue
 
                 best, best_column, best_bin, best_flags = LEAST_GAIN, LEAF, 0, 0
                 n_tried = 0
                 for i in range(len(shuffled)):
-                    if n_tried == growth.n_candidates:
+                    # Two rows can be parted in one way only.
+                    if n_tried == (growth.n_candidates if last - first > 2 else 1):
                         break
                     state, ahead = _draw(state, len(shuffled) - i)
                     column = shuffled[i + ahead]
                     shuffled[i + ahead], shuffled[i] = shuffled[i], column
+                    word, bit = column // u32(WORD), u64(1) << u64(column % u32(WORD))
+                    if constant[node, word] & bit:
+                        continue
 
                     if growth.random_cuts:
                         # Adding one within a byte turns the gaps' bin into the lowest.
@@ -153,6 +160,7 @@ def grow_trees(
                             low, above = min(low, code), max(above, (code + 1) & GAP_BIN)
                             gaps |= code == GAP_BIN
                         if above - 1 - low + gaps <= 0:
+                            constant[node, word] |= bit
                             continue
                         state, offset = _draw(state, above - 1 - low + gaps)
                         at_bin = low + offset
@@ -163,55 +171,36 @@ def grow_trees(
                         for cut in range(n_bins - 1):
                             limit = GAP_BIN - 1 if cut else at_bin
                             for k in range(n_outputs):
-                                side = excess = 0.0
+                                total = 0
                                 for p in range(first, last):
-                                    inside = np.float64(codes[column, order[p]] <= limit)
-                                    side += inside * row_weight[p]
-                                    excess += inside * row_excess[k, p]
-                                weight_to[cut + 1], excess_to[k, cut + 1] = side, excess
+                                    total += row_tally[k, p] * (codes[column, order[p]] <= limit)
+                                tally_to[k, cut + 1] = total
                     else:
-                        n_bins = 0
-                        if last - first >= ROWS_TO_FILL_BINS:
-                            for p in range(first, last):
-                                code = codes[column, order[p]]
-                                bin_weight[code] += row_weight[p]
-                                bin_excess[code] += row_excess[0, p]
-                            for b in range(GAP_BIN + 1):
-                                edge[u32(n_bins)] = b
-                                n_bins += bin_weight[b] > 0
-                        else:
-                            # A bit for each bin that is hit spares the walk over all 256.
-                            hit0 = hit1 = hit2 = hit3 = u64(0)
-                            for p in range(first, last):
-                                code = codes[column, order[p]]
-                                bin_weight[code] += row_weight[p]
-                                bin_excess[code] += row_excess[0, p]
-                                word, place = code >> 6, u64(code & 63)
-                                hit0 |= u64(word == 0) << place
-                                hit1 |= u64(word == 1) << place
-                                hit2 |= u64(word == 2) << place
-                                hit3 |= u64(word == 3) << place
-                            for word, bits in enumerate((hit0, hit1, hit2, hit3)):
-                                while bits:
-                                    edge[u32(n_bins)] = u64(64 * word) + _lowest_set_bit(bits)
-                                    n_bins += 1
-                                    bits &= bits - u64(1)
-                        side = excess = 0.0
-                        for b in range(u32(n_bins)):
-                            side += bin_weight[edge[b]]
-                            excess += bin_excess[edge[b]]
-                            bin_weight[edge[b]] = bin_excess[edge[b]] = 0
-                            weight_to[u32(b + 1)], excess_to[0, u32(b + 1)] = side, excess
+                        for p in range(first, last):
+                            code = codes[column, order[p]]
+                            bin_tally[code] += row_tally[0, p]
+                            hit[code] = 1
+                        n_bins = total = 0
+                        for lowest in range(0, GAP_BIN, WORD):
+                            bits = take_marks(hit, lowest)
+                            while bits:
+                                found = u32(u64(lowest) + lowest_set_bit(bits))
+                                bits &= bits - u64(1)
+                                total += bin_tally[found]
+                                edge[u32(n_bins)], bin_tally[found] = found, 0
+                                n_bins += 1
+                                tally_to[0, u32(n_bins)] = total
                         if n_bins == 1:
+                            constant[node, word] |= bit
                             continue
                         for k in range(1, n_outputs):
                             for p in range(first, last):
-                                bin_excess[codes[column, order[p]]] += row_excess[k, p]
-                            excess = 0.0
+                                bin_tally[codes[column, order[p]]] += row_tally[k, p]
+                            total = 0
                             for b in range(u32(n_bins)):
-                                excess += bin_excess[edge[b]]
-                                bin_excess[edge[b]] = 0
-                                excess_to[k, u32(b + 1)] = excess
+                                total += bin_tally[edge[b]]
+                                bin_tally[edge[b]] = 0
+                                tally_to[k, u32(b + 1)] = total
                     n_tried += 1
 
                     # The left side is one level, or the bins up to a cut without or with the gaps.
@@ -220,15 +209,17 @@ def grow_trees(
                     equality = is_category[column]
                     for gaps_left in range(1 + (gaps and not equality)):
                         top, top_cut = best, u32(0)
-                        gap_weight = gaps_left * (node_weight - weight_to[n_seen])
-                        gap_excess = -gaps_left * excess_to[0, n_seen]
+                        gap_tally = gaps_left * (node_tally[0] - tally_to[0, n_seen])
+                        first_mean = mean[0]
                         for cut in range(u32(1), u32(1 + (n_seen if equality else n_bins - 1))):
                             since = u32(cut - 1) if equality else u32(0)
-                            side = weight_to[cut] - weight_to[since] + gap_weight
-                            fall = (excess_to[0, cut] - excess_to[0, since] + gap_excess) ** 2
+                            left = tally_to[0, cut] - tally_to[0, since] + gap_tally
+                            side = left & count_mask
+                            fall = (left - side * first_mean) ** 2
                             for k in range(1, n_outputs):
-                                excess = excess_to[k, cut] - excess_to[k, since]
-                                fall += (excess - gaps_left * excess_to[k, n_seen]) ** 2
+                                left = tally_to[k, cut] - tally_to[k, since]
+                                left += gaps_left * (node_tally[k] - tally_to[k, n_seen])
+                                fall += (left - side * mean[k]) ** 2
                             fall /= side * (node_weight - side)
                             fall = fall if min(side, node_weight - side) >= growth.min_leaf else 0.0
                             top_cut = u32(cut) if fall > top else top_cut
@@ -242,7 +233,8 @@ def grow_trees(
                             best_bin, best_flags = GAP_BIN, 0
                         else:
                             best_bin = (edge[top_cut - 1] + edge[top_cut] - 1) // 2
-                            heavier = not gaps and 2 * weight_to[top_cut] > node_weight
+                            side = tally_to[0, top_cut] & count_mask
+                            heavier = not gaps and 2 * side > node_weight
                             best_flags = GAPS_GO_LEFT * (gaps_left or heavier)
 
                 if best_column != LEAF:
@@ -271,14 +263,16 @@ def grow_trees(
             for p in range(start[node], stop[node]):
                 row = order[p]
                 code = codes[column, row]
-                left = ((lowest <= code) & (code <= highest)) | (code == left_gap)
+                goes_left = ((lowest <= code) & (code <= highest)) | (code == left_gap)
                 order[middle] = spare[n_right] = row
-                middle, n_right = u32(middle + left), u32(n_right + (not left))
+                middle, n_right = u32(middle + goes_left), u32(n_right + (not goes_left))
             for p in range(n_right):
                 order[middle + p] = spare[p]
             start[size], stop[size] = start[node], middle
             start[size + 1], stop[size + 1] = middle, stop[node]
             depth[size] = depth[size + 1] = depth[node] + 1
+            for word in range(constant.shape[1]):
+                constant[size, word] = constant[size + 1, word] = constant[node, word]
             deepest = max(deepest, depth[size])
             size += 2
 
@@ -286,7 +280,11 @@ def grow_trees(
             if feature[root + node] == LEAF:
                 child[root + node], flags[root + node] = n_leaves, 0
                 for k in range(n_outputs):
-                    leaf_values[n_leaves, k] = mean[node, k]
+                    leaf_weight, leaf_sum = 0, 0.0
+                    for p in range(start[node], stop[node]):
+                        leaf_weight += weight[order[p]]
+                        leaf_sum += weight[order[p]] * targets[k, order[p]]
+                    leaf_values[n_leaves, k] = leaf_sum / leaf_weight
                 n_leaves += 1
         n_nodes += size
     return n_nodes, n_leaves, deepest

@@ -59,7 +59,7 @@ class Search:
         self.seconds = dict.fromkeys(("imputation", "selection", "learning"), 0.0)
         self._index = {configuration: i for i, configuration in enumerate(self.space)}
         self._edges = np.cumsum([0, *(len(fold.valid) for fold in protocol.folds)])
-        # Threads cost nothing to start, and the kernels, LightGBM, libsvm and BLAS release the GIL.
+        # Threads cost nothing to start, and the kernels, LightGBM and BLAS release the GIL.
         self._pool = Parallel(protocol.n_jobs, prefer="threads", return_as="generator")
         with self._pool, reporting_to(protocol.progress):
             self._folds = list(
