@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 from joblib import Parallel, delayed
 
-from missfit.arrays import Matrix, Vector
+from missfit.arrays import Integers, Matrix, Vector
 from missfit.auto.comparisons import comparisons, judgements
 from missfit.auto.diagnostics import diagnose
 from missfit.auto.efforts import Plan, plan_for
@@ -21,7 +21,7 @@ from missfit.deadline import OutOfTime, until
 from missfit.evaluate.bootstrap import Estimate, ranking
 from missfit.evaluate.calibration import Calibrator
 from missfit.evaluate.decisions import tuned_class_weights
-from missfit.evaluate.ensemble import Blend, blend
+from missfit.evaluate.ensemble import blend
 from missfit.evaluate.metrics import Metric
 from missfit.search.column_budget import ColumnBudget
 from missfit.search.executor import Protocol, Search
@@ -80,13 +80,15 @@ def fit_model(problem: Problem, target: Target, request: Request) -> Model:
     blended = blend(scores, truth, metric, costly, IMPUTER_TOLL, seed)
 
     refitter = Refitter(sample, budget, seed)
-    members = _refit(search, blended, refitter, request.deadline)
-    places = list(members)
+    chosen = np.argsort(-blended.weights, kind="stable")[: np.count_nonzero(blended.weights)]
+    calibrator = Calibrator(scores[chosen], truth)
+    members = _refit(search, search.complete[chosen], calibrator, refitter, request.deadline)
+    places = chosen[list(members)]
     weights = blended.weights[places] / blended.weights[places].sum()
     ensemble = Ensemble(tuple(members.values()), weights, truth.is_regression)
-    predictions = np.tensordot(weights, Calibrator(scores[places], truth).predictions(), 1)
+    predictions = np.tensordot(weights, calibrator.predictions()[list(members)], 1)
     not_tried = [*plan.left_out, *_cut_short(search)]
-    if unfitted := np.count_nonzero(blended.weights) - len(members):
+    if unfitted := len(chosen) - len(members):
         not_tried.append(
             f"The time limit left {unfitted} of the ensemble's members unfitted; the estimate is "
             "for the ensemble with them."
@@ -146,28 +148,31 @@ def _search_deadline(deadline: float, folds: list[Fold], n_rows: int) -> float:
 
 
 def _refit(
-    search: Search, blended: Blend, refitter: Refitter, deadline: float
+    search: Search, indices: Integers, calibrator: Calibrator, refitter: Refitter, deadline: float
 ) -> dict[int, Pipeline]:
-    """The members by their place among the complete, heaviest first, while time lasts."""
-    places = np.argsort(-blended.weights, kind="stable")[: np.count_nonzero(blended.weights)]
+    """Pipelines by their place in `indices`: the first, and the others while time lasts."""
 
     def refit(place: int) -> Pipeline | None:
-        index = search.complete[place]
-        with suppress(OutOfTime), until(math.inf if place == places[0] else deadline):
-            calibration = Calibrator(search.scores[[index]], search.truth).affine(0)
-            return refitter.pipeline(search.space[index], *calibration)
+        with suppress(OutOfTime), until(deadline if place else math.inf):
+            return refitter.pipeline(search.space[indices[place]], *calibrator.affine(place))
         return None
 
-    fitted = Parallel(search.protocol.n_jobs, require="sharedmem")(map(delayed(refit), places))
-    return {place: each for place, each in zip(places.tolist(), fitted, strict=True) if each}
+    pool = Parallel(search.protocol.n_jobs, require="sharedmem")
+    fitted = pool(map(delayed(refit), range(len(indices))))
+    return {place: pipeline for place, pipeline in enumerate(fitted) if pipeline}
 
 
 def _cut_short(search: Search) -> list[str]:
+    finished = {
+        (search.space[index].imputation.name, search.space[index].learner.name)
+        for index in search.complete
+    }
     late: dict[str, dict[str, None]] = {}
     for index in np.flatnonzero(search.status == OUT_OF_TIME):
-        configuration = search.space[index]
-        late.setdefault(configuration.imputation.name, {})[configuration.learner.name] = None
-    started = {search.space[index].imputation.name for index in search.complete}
+        imputer, learner = search.space[index].imputation.name, search.space[index].learner.name
+        some = "some settings of " if (imputer, learner) in finished else ""
+        late.setdefault(imputer, {})[some + learner] = None
+    started = {imputer for imputer, _ in finished}
     parts = [
         f"{name} with {', '.join(learners)}" if name in started else name
         for name, learners in late.items()

@@ -10,6 +10,7 @@ from typing import Annotated, Any, Literal
 import typer
 
 from missfit.cli import flags
+from missfit.cli.startup import lasting
 from missfit.errors import MissfitError
 
 REPORT = "report.html"
@@ -82,10 +83,11 @@ def fit(
     if test_rows:
         inferred.encode(test_rows[1])  # a label that can't be scored should not cost a search
 
-    from missfit.auto.estimators import AutoClassifier, AutoRegressor
-    from missfit.report.model import write_model_report
-    from missfit.report.model_text import summary_lines
-    from missfit.tracking import log_fit, prepare_tracking
+    with lasting():
+        from missfit.auto.estimators import AutoClassifier, AutoRegressor
+        from missfit.report.model import write_model_report
+        from missfit.report.model_text import summary_lines
+        from missfit.tracking import log_fit, prepare_tracking
 
     settings = {
         "effort": effort,
@@ -117,7 +119,8 @@ def fit(
     typer.echo("\n".join(summary_lines(model, scores)))
     typer.echo(f"Saved to {out}. Report: {report}")
     given = {"table": table.name, "target": target, "positive": positive} | options.given()
-    log_fit(model, out, settings | given, scores, [report])
+    with lasting():
+        log_fit(model, out, settings | given, scores, [report])
 
 
 def _check_destination(out: Path, overwrite: bool) -> None:

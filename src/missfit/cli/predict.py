@@ -1,6 +1,5 @@
 """`missfit predict` and `missfit evaluate`: a saved model on new rows."""
 
-import gc
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated, Any
@@ -8,6 +7,7 @@ from typing import Annotated, Any
 import typer
 
 from missfit.cli import flags
+from missfit.cli.startup import lasting
 from missfit.errors import MissfitError
 
 
@@ -75,15 +75,10 @@ def evaluate(
 
 
 def _load(folder: Path) -> Any:
-    """Import and load with the collector paused. All that this makes lasts, so it finds nothing."""
-    gc.disable()
-    try:
+    with lasting():
         from missfit.auto.model import Model
 
         return Model.load(folder)
-    finally:
-        gc.freeze()
-        gc.enable()
 
 
 def _outputs(model: Any, table: Path, options: Any) -> Iterator[tuple[Any, Any]]:
