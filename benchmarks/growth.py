@@ -8,11 +8,13 @@ import argparse
 import resource
 import time
 from concurrent.futures import ProcessPoolExecutor
+from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
 
 from missfit import AutoClassifier
+from missfit.auto import efforts
 from missfit.impute import IMPUTERS
 
 SWEEPS = {
@@ -34,8 +36,16 @@ def fit(system: str, n_rows: int, n_columns: int) -> None:
     factors = random.normal(size=(n_rows, 5))
     X = factors @ random.normal(size=(5, n_columns)) + random.normal(size=(n_rows, n_columns))
     X[random.random(X.shape) < 0.2] = np.nan
-    if system in EFFORTS:
-        y = factors[:, 0] + factors[:, 1] * factors[:, 2] + random.normal(size=n_rows) > 0
+    y = factors[:, 0] + factors[:, 1] * factors[:, 2] + random.normal(size=n_rows) > 0
+    if system == "thorough":
+        # Its cost is also proportional to its folds and imputer settings; it gets one of each.
+        grids = {
+            name: {key: [value] for key, value in SHORTENED.get(name, {}).items()}
+            for name in efforts.GRIDS
+        }
+        with patch.dict(efforts.GRIDS, grids), patch.dict(efforts.ENOUGH_VALIDATED, thorough=1):
+            AutoClassifier(system, n_jobs=1).fit(X, y)
+    elif system in EFFORTS:
         AutoClassifier(system, n_jobs=1).fit(X, y)
     else:
         IMPUTERS[system](**SHORTENED.get(system, {})).fit(X).transform(X)
