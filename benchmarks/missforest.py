@@ -77,10 +77,10 @@ def main(arguments: list[str] | None = None) -> None:
         faster, smaller = (
             table[what, peer] / table[what, PAIRS[peer]] for what in ("seconds", "megabytes")
         )
+        size = f" and {gmean(smaller):.0f}x smaller" if smaller.notna().all() else ""
         print(
-            f"{peer}: we are {gmean(faster):.1f}x faster (least {faster.min():.1f}x) and "
-            f"{gmean(smaller):.0f}x smaller; R² {table.r2[PAIRS[peer]].mean():.3f} against "
-            f"{table.r2[peer].mean():.3f}"
+            f"{peer}: we are {gmean(faster):.1f}x faster (least {faster.min():.1f}x){size}; "
+            f"R² {table.r2[PAIRS[peer]].mean():.3f} against {table.r2[peer].mean():.3f}"
         )
 
 

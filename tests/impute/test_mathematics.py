@@ -119,7 +119,9 @@ def test_filling_in_blocks_changes_nothing(mixed, monkeypatch):
 
 
 @pytest.mark.parametrize("n_neighbors", [1, 5, 500])
-def test_knn_equals_scikit_learns(n_neighbors, mixed):
+def test_knn_equals_scikit_learns(n_neighbors, mixed, monkeypatch):
+    monkeypatch.setattr("missfit.impute.neighbour_filler.DONORS_IN_CACHE", 64)
+    monkeypatch.setattr("missfit.impute.neighbour_filler.ROWS_A_CALL", 7)
     X, levels, _ = mixed(n_numbers=12)
     X[-1] = np.nan
     fitted = fit(KNNImputer(n_neighbors=n_neighbors), X[:150], levels)

@@ -10,7 +10,9 @@ from missfit.deadline import check_deadline
 from missfit.impute.embedding import EmbeddedFiller
 from missfit.store import stored
 
-CELLS_A_CALL = 1 << 25  # about 20 ms, between looks at the time limit
+# Several rows meet each stretch of the training rows while it is in the processor's cache.
+ROWS_A_CALL = 64
+DONORS_IN_CACHE = 1024
 
 
 @stored("neighbour_filler")
@@ -23,10 +25,17 @@ class NeighbourFiller(EmbeddedFiller):
 
     def estimate(self, features: Matrix) -> Matrix:
         estimates = np.array(features, np.float64, order="C")
-        size = max(1, CELLS_A_CALL // self.donors.size)
-        for start in range(0, len(estimates), size):
-            check_deadline()
-            _fill_from_nearest(estimates[start : start + size], self.donors, self.n_neighbors)
+        for start in range(0, len(estimates), ROWS_A_CALL):
+            rows = estimates[start : start + ROWS_A_CALL]
+            gaps = np.isnan(rows)
+            nearest = np.full((np.count_nonzero(gaps), self.n_neighbors), np.inf)
+            values = np.zeros_like(nearest)
+            for first in range(0, self.donors.shape[1], DONORS_IN_CACHE):
+                check_deadline()
+                donors = np.array(self.donors[:, first : first + DONORS_IN_CACHE], order="C")
+                _keep_nearest(rows, donors, nearest, values)
+            # With no neighbour this is 0, the feature's mean.
+            rows[gaps] = values.sum(axis=1) / np.isfinite(nearest).sum(axis=1).clip(1)
         return estimates
 
     def check(self) -> None:
@@ -37,9 +46,10 @@ class NeighbourFiller(EmbeddedFiller):
 
 
 @njit(cache=True, nogil=True, error_model="numpy")
-def _fill_from_nearest(rows: Matrix, donors: Matrix, n_neighbors: int) -> None:
+def _keep_nearest(rows: Matrix, donors: Matrix, nearest: Matrix, values: Matrix) -> None:
+    """Update each gap's sorted distances to its nearest donors so far, and their values."""
     width, n_donors = donors.shape
-    nearest, values = np.empty(n_neighbors), np.empty(n_neighbors)
+    gap, last = 0, nearest.shape[1] - 1
     distances, shared = np.empty(n_donors), np.empty(n_donors)
     for row in rows:
         distances[:] = 0
@@ -56,16 +66,15 @@ def _fill_from_nearest(rows: Matrix, donors: Matrix, n_neighbors: int) -> None:
         for feature in range(width):
             if not np.isnan(row[feature]):
                 continue
-            nearest[:] = np.inf
-            values[:] = 0
-            found = 0
+            farthest = nearest[gap, last]
             for donor in range(n_donors):
-                if distances[donor] < nearest[-1] and not np.isnan(donors[feature, donor]):
-                    place = n_neighbors - 1
-                    while place > 0 and nearest[place - 1] > distances[donor]:
-                        nearest[place], values[place] = nearest[place - 1], values[place - 1]
+                if distances[donor] < farthest and not np.isnan(donors[feature, donor]):
+                    place = last
+                    while place > 0 and nearest[gap, place - 1] > distances[donor]:
+                        nearest[gap, place] = nearest[gap, place - 1]
+                        values[gap, place] = values[gap, place - 1]
                         place -= 1
-                    nearest[place], values[place] = distances[donor], donors[feature, donor]
-                    found += 1
-            # With no neighbour this is 0, the feature's mean.
-            row[feature] = values.sum() / max(1, min(found, n_neighbors))
+                    nearest[gap, place] = distances[donor]
+                    values[gap, place] = donors[feature, donor]
+                    farthest = nearest[gap, last]
+            gap += 1
