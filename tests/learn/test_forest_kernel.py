@@ -94,9 +94,10 @@ def test_check_refuses_what_would_send_the_kernel_astray(field, value):
         replace(trees, **{field: damaged}).check()
 
 
-def test_an_outlying_target_leaves_the_others_their_splits():
-    X = np.arange(200.0)[:, None]
-    y = np.append(X[:-1, 0] // 50, 1e9)
+@pytest.mark.parametrize("n_rows", [200, 100_000])
+def test_an_outlying_target_leaves_the_others_their_splits(n_rows):
+    X = np.append(np.arange(n_rows) % 4, 4.0)[:, None]
+    y = np.append(X[:-1, 0], 1e12)
     np.testing.assert_allclose(grow(X, y).scores(X)[:, 0], y)
 
 

@@ -10,7 +10,7 @@ from missfit.arrays import Integers, Matrix
 from missfit.deadline import check_deadline
 from missfit.errors import MissfitError
 from missfit.learn.binning import Bins
-from missfit.learn.tree_kernel import Growth, grow_trees, tallies_of
+from missfit.learn.tree_kernel import Growth, grow_trees
 from missfit.learn.trees import Trees
 
 UNLIMITED = 2**30
@@ -48,15 +48,13 @@ def grow_forest(
     n_features, n_outputs = len(bins.codes), targets.shape[1]
     n_drawn = growth.n_draws or len(rows)
     most_leaves = max(1, min(growth.max_leaves, n_drawn // growth.min_leaf))
-    by_output = np.array(targets.T, np.float64, order="C")
     inputs = (
         bins.codes,
         bins.cuts,
         bins.is_category,
         rows.astype(np.uint32),
         columns.astype(np.uint32),
-        by_output,
-        *tallies_of(by_output, rows, n_drawn),
+        np.array(targets.T, np.float64, order="C"),
         growth._replace(max_leaves=most_leaves),
     )
 

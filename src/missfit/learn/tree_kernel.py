@@ -1,7 +1,11 @@
 """The compiled loop that grows trees, for the learners and for MissForest.
 
 A split maximises the fall in the targets' squared error, which is Gini impurity when they are
-one-hot classes. Indices are unsigned where it matters, as numba then skips its test for negatives.
+one-hot classes. The search adds up tallies: whole numbers with a count of rows in their low bits,
+and above it the rows' targets, in steps of the node's own range. One integer addition then does
+the work of two in floating point, and sooner. Leaves hold the means of the exact targets.
+
+Indices are unsigned where it matters, as numba then skips its test for negatives.
 """
 
 from typing import Any, NamedTuple
@@ -17,6 +21,7 @@ from missfit.learn.trees import GAPS_GO_LEFT, LEAF, TESTS_EQUALITY
 Array = NDArray[Any]
 u32, u64 = np.uint32, np.uint64
 TALLY_BITS = 62
+LEAST_SPAN = 1e-12  # targets closer than this count as equal
 LEAST_GAIN = 2.0**22  # what rounding a tally to a float can fake
 
 
@@ -29,20 +34,6 @@ class Growth(NamedTuple):
     max_leaves: int  # the best splits are made first
     n_draws: int  # the size of a tree's bootstrap sample; 0 takes every row once
     random_cuts: bool  # extremely randomised trees, for numbers only
-
-
-def tallies_of(targets: Array, rows: Array, n_drawn: int) -> tuple[Array, int]:
-    """The targets as whole numbers whose sum also counts its terms, and the count's bit mask.
-
-    One integer addition then does the work of two in floating point, and sooner. A target keeps
-    28 bits of its range when a tree draws 100,000 rows. Leaves hold means of the exact targets.
-    """
-    count_bits = n_drawn.bit_length()
-    above = targets[:, rows] - targets[:, rows].min()
-    steps = above / (above.max() or 1.0) * 2.0 ** (TALLY_BITS - 2 * count_bits)
-    tallies = np.zeros(targets.shape, np.int64)
-    tallies[:, rows] = np.rint(steps).astype(np.int64) << count_bits | 1
-    return tallies, 2**count_bits - 1
 
 
 @njit(cache=True, nogil=True)
@@ -62,8 +53,6 @@ def grow_trees(
     rows: Array,
     columns: Array,
     targets: Array,
-    tallies: Array,
-    count_mask: int,
     growth: Growth,
     seeds: Array,
     roots: Array,
@@ -81,11 +70,15 @@ def grow_trees(
     n_outputs = len(targets)
     most_nodes = 2 * growth.max_leaves
     best_first = growth.max_leaves < (growth.n_draws or len(rows)) // growth.min_leaf
+    count_bits = int(np.log2(growth.n_draws or len(rows))) + 1
+    count_mask, n_steps = (1 << count_bits) - 1, 2.0 ** (TALLY_BITS - 2 * count_bits)
     weight = np.zeros(codes.shape[1], np.int64)
     order = np.empty(len(rows) + 1, u32)
     spare = np.empty(len(rows) + 1, u32)
     shuffled = np.empty(len(columns), u32)
-    row_tally = np.empty((n_outputs, len(rows)), np.int64)  # by place in `order`
+    row_target = np.empty((n_outputs, len(rows)))  # by place in `order`
+    row_tally = np.empty((n_outputs, len(rows)), np.int64)
+    least = np.empty(n_outputs)
     node_tally = np.empty(n_outputs, np.int64)
     mean = np.empty(n_outputs)
     bin_tally = np.zeros(GAP_BIN + 1, np.int64)
@@ -127,16 +120,26 @@ def grow_trees(
                 feature[root + node], threshold[root + node] = LEAF, 0
                 if depth[node] >= growth.max_depth or size + 1 >= most_nodes or last - first < 2:
                     continue
-                mixed = 0
+                span = 0.0
                 for k in range(n_outputs):
-                    total, one_tally = 0, tallies[k, order[first]]
+                    bottom = peak = targets[k, order[first]]
                     for p in range(first, last):
-                        row_tally[k, p] = weight[order[p]] * tallies[k, order[p]]
+                        target = row_target[k, p] = targets[k, order[p]]
+                        bottom = target if target < bottom else bottom
+                        peak = target if target > peak else peak
+                    least[k], span = bottom, max(span, peak - bottom)
+                if span < LEAST_SPAN:
+                    continue
+                scale = n_steps / span
+                for k in range(n_outputs):
+                    total, bottom = 0, least[k]
+                    for p in range(first, last):
+                        steps = int((row_target[k, p] - bottom) * scale)
+                        row_tally[k, p] = weight[order[p]] * (steps << count_bits | 1)
                         total += row_tally[k, p]
-                        mixed |= tallies[k, order[p]] ^ one_tally
                     node_tally[k], mean[k] = total, total / (total & count_mask)
                 node_weight = node_tally[0] & count_mask
-                if not mixed or node_weight < 2 * growth.min_leaf:
+                if node_weight < 2 * growth.min_leaf:
                     continue
 
                 best, best_column, best_bin, best_flags = LEAST_GAIN, LEAF, 0, 0
@@ -238,7 +241,7 @@ def grow_trees(
                             best_flags = GAPS_GO_LEFT * (gaps_left or heavier)
 
                 if best_column != LEAF:
-                    gain[node], cut_bin[node] = best * node_weight, best_bin
+                    gain[node], cut_bin[node] = best * node_weight / scale**2, best_bin
                     child[root + node], flags[root + node] = best_column, best_flags
                     waiting[n_waiting] = node
                     n_waiting += 1
