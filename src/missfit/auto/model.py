@@ -117,7 +117,9 @@ class Model:
         if not len(self.schema.columns) <= self.width <= CELLS_AT_ONCE:
             raise ValueError("the model's width doesn't fit its columns")
         levels = self.schema.levels.astype(np.float64)
-        outputs = self.outputs_of_matrix(np.stack([levels * np.nan, levels * 0, levels]))
+        # The last row trips any step that takes a number for a level's code.
+        trial = np.stack([levels * np.nan, levels * 0, levels, np.where(levels, levels, 1e6)])
+        outputs = self.outputs_of_matrix(trial)[:-1]
         fits = outputs.shape == (3, n_classes if n_classes > 2 else 1)
         if not fits or not np.isfinite(outputs).all() or self.class_weights.shape != (n_classes,):
             raise ValueError("the model's steps don't fit together")
