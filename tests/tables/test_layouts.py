@@ -115,6 +115,13 @@ def test_fault_is_named(saved, content, message):
         read_table(saved(content))
 
 
+def test_new_rows_may_end_in_a_level_called_total_but_not_in_their_sum(saved):
+    rows = "knee;dose\npartial;1,5\npartial;2\n"
+    assert len(next(read_chunks(saved(rows + "Total;3\n")))) == 3
+    with pytest.raises(MissfitError, match="last row"):
+        next(read_chunks(saved(rows + "Total;3,5\n")))
+
+
 def test_missing_file_and_folder(tmp_path):
     with pytest.raises(MissfitError, match="No such file"):
         read_table(tmp_path / "none.csv")

@@ -5,6 +5,7 @@ import unicodedata
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from missfit.errors import MissfitError
@@ -106,7 +107,7 @@ def check_edge_rows(frame: pd.DataFrame, options: ReadOptions) -> None:
     if len(frame) < 3:
         return
     gaps = GAPS_AMONG_NUMBERS | {entry.rpartition("=")[2] for entry in options.gaps}
-    top, last = (_as_row(frame.iloc[at], gaps) for at in (0, -1))
+    top = _as_row(frame.iloc[0], gaps)
     if not any(map(is_value, top)):
         below = (_as_row(row, gaps) for row in frame[1:8].to_numpy(object))
         columns = (list(filter(None, cells)) for cells in zip(*below, strict=True))
@@ -121,9 +122,27 @@ def check_edge_rows(frame: pd.DataFrame, options: ReadOptions) -> None:
                 f"The row below its header has words above numbers ({listing(sorted(over_values))})"
                 ". If they are units or labels, remove that row; if gaps, name them with --gap."
             )
-    label = next(filter(None, last), "")
-    if _TOTAL.fullmatch(label) and frame.isin([label]).sum().sum() == 1:
-        raise MissfitError(f"Its last row, {label!r}, sums up the others. Remove that row.")
+    if label := _total_label(frame):
+        raise _totals_error(label)
+
+
+def check_last_row_is_no_sum(frame: pd.DataFrame) -> None:
+    """Refuse a row of totals among new rows, where its name alone may well be a known level."""
+    if len(frame) >= 3 and (label := _total_label(frame)):
+        with_points = frame.astype(str).replace(",", ".", regex=True)
+        numbers = with_points.apply(pd.to_numeric, errors="coerce")
+        rest, last = numbers[:-1], numbers.iloc[-1]
+        if (np.isclose(rest.sum(), last, rtol=1e-3) & (rest.abs().gt(0).sum() > 1)).any():
+            raise _totals_error(label)
+
+
+def _total_label(frame: pd.DataFrame) -> str:
+    label = next(filter(None, _as_row(frame.iloc[-1], GAPS_AMONG_NUMBERS)), "")
+    return label if _TOTAL.fullmatch(label) and frame.isin([label]).sum().sum() == 1 else ""
+
+
+def _totals_error(label: str) -> MissfitError:
+    return MissfitError(f"Its last row, {label!r}, sums up the others. Remove that row.")
 
 
 def _as_row(cells: Iterable[Any], gaps: frozenset[str]) -> Row:

@@ -14,7 +14,7 @@ import pyarrow as pa
 
 from missfit.errors import MissfitError
 from missfit.tables.delimited import read_delimited
-from missfit.tables.layout import check_edge_rows, without_margins
+from missfit.tables.layout import check_edge_rows, check_last_row_is_no_sum, without_margins
 from missfit.tables.limits import MOST_FILE_BYTES, check_limit
 from missfit.tables.options import ORIGIN, ReadOptions, origin
 from missfit.tables.schema import check_named_columns, infer_columns
@@ -82,6 +82,9 @@ def read_chunks(
     for chunk in _frames(Path(path), options or ReadOptions(), most_cells, typed=False):
         chunk.index = pd.RangeIndex(start, start + len(chunk))
         chunk.attrs[ORIGIN]["is_chunk"] = start > 0 or 2 * chunk.size > most_cells
+        if not start:
+            with _naming(path):
+                check_last_row_is_no_sum(chunk)
         start += len(chunk)
         yield chunk
 
