@@ -11,7 +11,6 @@ from missfit.learn import growing
 from missfit.learn.binning import Bins
 from missfit.learn.growing import UNLIMITED, grow_forest
 from missfit.learn.tree_kernel import Growth
-from missfit.learn.trees import Trees
 
 
 def grow(X, targets, *, levels=None, n_trees=1, n_threads=1, **growth):
@@ -106,14 +105,3 @@ def test_columns_that_are_constant_in_a_node_are_used_elsewhere():
     y = X @ np.arange(150.0)
     trees = grow(X, y, n_trees=3, n_candidates=2)
     np.testing.assert_allclose(trees.scores(X)[:, 0], y, atol=1e-3)
-
-
-@given(st.integers(0, 9))
-def test_a_forests_parts_add_up_to_it(cut):
-    X, y = wavy(60, 0)
-    forest = grow(X, y, n_trees=9, n_candidates=2, n_draws=60)
-    parts = [forest.part(0, cut), forest.part(cut, 9)]
-    np.testing.assert_allclose(sum(part.scores(X) for part in parts), forest.scores(X))
-    rejoined = Trees.joined(parts[::-1])
-    rejoined.check()
-    np.testing.assert_allclose(rejoined.scores(X), forest.scores(X))

@@ -1,8 +1,6 @@
 """MissForest (Stekhoven and Bühlmann, 2012)."""
 
 from collections.abc import Sequence
-from dataclasses import replace
-from itertools import pairwise
 from typing import Literal
 
 import numpy as np
@@ -18,16 +16,14 @@ from missfit.learn.binning import Bins
 from missfit.learn.encoding import OneHot
 from missfit.learn.growing import UNLIMITED, candidate_count, grow_forest
 from missfit.learn.tree_kernel import Growth
-from missfit.learn.trees import Trees
 
 
 class MissForestImputer(BaseImputer):
     """Fill each column from a random forest on the others, in sweeps until the fills settle.
 
-    Sweeps stop after `max_iter`, or when the change in the fills first grows. A column keeps one
-    forest, with an equal share of each good sweep's trees; new rows pass through the forests four
-    times. Columns without gaps get a forest too, for the gaps of new rows. A category is filled
-    with one of its 32 commonest levels.
+    Sweeps stop after `max_iter`, or when the change in the fills first grows. Only the last good
+    sweep's forests are kept; new rows pass through them four times. Columns without gaps get a
+    forest too, for the gaps of new rows. A category is filled with one of its 32 commonest levels.
 
     `max_features` is the share of the other columns that a split looks at, or "sqrt".
     `max_samples` bounds the rows that a tree draws. The rest is as in scikit-learn's forests.
@@ -121,10 +117,10 @@ class MissForestImputer(BaseImputer):
 
         by_gaps = varying[np.argsort(counts[varying], kind="stable")].tolist()
         incomplete = [column for column in by_gaps if counts[column]]
-        sweeps: list[list[ColumnForest]] = []
-        last_change = np.full(2, np.inf)
+        kept: list[ColumnForest] = []
+        last_change, sweeps = np.full(2, np.inf), 0
         # A lone incomplete column has the same predictors in every sweep.
-        while len(sweeps) < (self.max_iter if len(incomplete) > 1 else 1):
+        while sweeps < (self.max_iter if len(incomplete) > 1 else 1):
             forests, change = [], np.zeros(2)  # of numbers, and of categories
             for column in incomplete:
                 forests.append(grow(column))
@@ -137,22 +133,9 @@ class MissForestImputer(BaseImputer):
                 bins.set_column(column, filled[:, column])
             if np.all(change >= last_change):
                 break
-            sweeps.append(forests)
-            last_change = change
-        kept = map(_mixed, zip(*sweeps, strict=True))
+            kept, last_change, sweeps = forests, change, sweeps + 1
         complete = [grow(column) for column in by_gaps if not counts[column]]
-        return ForestFiller(start, (*complete, *kept), len(sweeps)), deepest
-
-
-def _mixed(forests: Sequence[ColumnForest]) -> ColumnForest:
-    """One forest of the same size, with a share of each one's trees.
-
-    Late sweeps learn from fills that were made from the very column that they predict, and so
-    trust the other columns too much. Early ones learn from poor fills. The mixture beats either.
-    """
-    edges = np.linspace(0, len(forests[0].trees.roots), len(forests) + 1).astype(int)
-    parts = [each.trees.part(*span) for each, span in zip(forests, pairwise(edges), strict=True)]
-    return replace(forests[0], trees=Trees.joined(parts))
+        return ForestFiller(start, (*complete, *kept), sweeps), deepest
 
 
 def _targets(column: Matrix, levels: Integers) -> tuple[Integers, Matrix]:

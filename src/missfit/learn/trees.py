@@ -1,7 +1,7 @@
 """Fitted trees as flat arrays: the one form for single trees, forests and boosted trees."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
@@ -54,22 +54,6 @@ class Trees:
             **{name: np.concatenate([getattr(part, name) for part in parts]) for name in unshifted},
             n_features=parts[0].n_features,
             n_outputs=parts[0].n_outputs,
-        )
-
-    def part(self, first: int, stop: int) -> Self:
-        """The sum of the trees from `first` to before `stop`, of trees stored one after another."""
-        nodes = slice(*np.append(self.roots, len(self.feature))[[first, stop]].tolist())
-        is_leaf, child = self.feature[nodes] == LEAF, self.child[nodes]
-        leaves = np.cumsum(is_leaf, dtype=np.int32) - 1
-        return replace(
-            self,
-            roots=self.roots[first:stop] - nodes.start,
-            first_output=self.first_output[first:stop],
-            feature=self.feature[nodes],
-            threshold=self.threshold[nodes],
-            child=np.where(is_leaf, leaves, child - nodes.start),
-            flags=self.flags[nodes],
-            values=self.values[child[is_leaf]],
         )
 
     def scores(self, X: Matrix) -> Matrix:
