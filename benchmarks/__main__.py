@@ -1,4 +1,4 @@
-"""Runs every benchmark in turn, which takes about four hours. Each also runs alone."""
+"""Runs every benchmark in turn, which takes about five hours. Each also runs alone."""
 
 import subprocess
 import sys
