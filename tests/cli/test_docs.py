@@ -38,7 +38,7 @@ def test_the_kept_results_are_whole():
     folder = ROOT / "reproduction" / "paper"
     results = read_results(folder / "scores.csv", absent=folder / "absent.csv")
     cells = results.scores.drop_duplicates(["dataset", "mechanism", "percentage", "imputer"])
-    assert (len(cells), len(results.unfinished)) == (144 + 60, 300)
+    assert (len(cells), len(results.unfinished)) == (144 + 330, 30)
 
 
 def test_links_in_the_manual_lead_somewhere():
