@@ -122,6 +122,14 @@ def test_new_rows_may_end_in_a_level_called_total_but_not_in_their_sum(saved):
         next(read_chunks(saved(rows + "Total;3,5\n")))
 
 
+def test_totals_are_found_after_a_gap_that_the_user_names(saved):
+    path = saved("ward,id,n\n1,a,1\n2,b,2\n-999,Total,3\n")
+    with pytest.raises(MissfitError, match="last row"):
+        read_table(path, gaps=[-999])
+    with pytest.raises(MissfitError, match="last row"):
+        next(read_chunks(path, ReadOptions(gaps=[-999])))
+
+
 def test_missing_file_and_folder(tmp_path):
     with pytest.raises(MissfitError, match="No such file"):
         read_table(tmp_path / "none.csv")

@@ -106,7 +106,7 @@ def check_edge_rows(frame: pd.DataFrame, options: ReadOptions) -> None:
     """Refuse a row of units or of totals, which would be learned from as if it were a record."""
     if len(frame) < 3:
         return
-    gaps = GAPS_AMONG_NUMBERS | {entry.rpartition("=")[2] for entry in options.gaps}
+    gaps = _all_gaps(options)
     top = _as_row(frame.iloc[0], gaps)
     if not any(map(is_value, top)):
         below = (_as_row(row, gaps) for row in frame[1:8].to_numpy(object))
@@ -122,13 +122,13 @@ def check_edge_rows(frame: pd.DataFrame, options: ReadOptions) -> None:
                 f"The row below its header has words above numbers ({listing(sorted(over_values))})"
                 ". If they are units or labels, remove that row; if gaps, name them with --gap."
             )
-    if label := _total_label(frame):
+    if label := _total_label(frame, gaps):
         raise _totals_error(label)
 
 
-def check_last_row_is_no_sum(frame: pd.DataFrame) -> None:
+def check_last_row_is_no_sum(frame: pd.DataFrame, options: ReadOptions) -> None:
     """Refuse a row of totals among new rows, where its name alone may well be a known level."""
-    if len(frame) >= 3 and (label := _total_label(frame)):
+    if len(frame) >= 3 and (label := _total_label(frame, _all_gaps(options))):
         with_points = frame.astype(str).replace(",", ".", regex=True)
         numbers = with_points.apply(pd.to_numeric, errors="coerce")
         rest, last = numbers[:-1], numbers.iloc[-1]
@@ -136,8 +136,12 @@ def check_last_row_is_no_sum(frame: pd.DataFrame) -> None:
             raise _totals_error(label)
 
 
-def _total_label(frame: pd.DataFrame) -> str:
-    label = next(filter(None, _as_row(frame.iloc[-1], GAPS_AMONG_NUMBERS)), "")
+def _all_gaps(options: ReadOptions) -> frozenset[str]:
+    return GAPS_AMONG_NUMBERS | {entry.rpartition("=")[2] for entry in options.gaps}
+
+
+def _total_label(frame: pd.DataFrame, gaps: frozenset[str]) -> str:
+    label = next(filter(None, _as_row(frame.iloc[-1], gaps)), "")
     return label if _TOTAL.fullmatch(label) and frame.isin([label]).sum().sum() == 1 else ""
 
 

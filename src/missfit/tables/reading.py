@@ -78,13 +78,13 @@ def read_chunks(
 
     CSV, TSV and Parquet take bounded memory. A workbook or an ARFF file comes as one part.
     """
-    start = 0
-    for chunk in _frames(Path(path), options or ReadOptions(), most_cells, typed=False):
+    start, options = 0, options or ReadOptions()
+    for chunk in _frames(Path(path), options, most_cells, typed=False):
         chunk.index = pd.RangeIndex(start, start + len(chunk))
         chunk.attrs[ORIGIN]["is_chunk"] = start > 0 or 2 * chunk.size > most_cells
         if not start:
             with _naming(path):
-                check_last_row_is_no_sum(chunk)
+                check_last_row_is_no_sum(chunk, options)
         start += len(chunk)
         yield chunk
 
