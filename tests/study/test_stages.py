@@ -133,7 +133,8 @@ def test_a_cells_key_covers_the_search_and_its_own_imputer_only(monkeypatch):
     assert covered >= {"impute.dae", "search.executor", "learn.tree_kernel", "select.ses"}
     assert covered >= {"tables.schema", "store.packing", "evaluate.bootstrap", "study.masks"}
     assert any(module.startswith("impute.networks") for module in covered)
-    assert not covered & {"impute.gain", "impute.missforest", "tables.reading", "report.study"}
+    assert not covered & {"impute.gain", "impute.missforest", "report.study"}
+    assert "tables.files.reading" not in covered
 
 
 def test_resume_false_computes_and_logs_again(missfit, runs):

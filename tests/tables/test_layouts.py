@@ -9,7 +9,8 @@ import xlsxwriter
 from pandas.testing import assert_frame_equal
 
 from missfit import MissfitError
-from missfit.tables import ReadOptions, delimited, read_cells, read_chunks, read_table
+from missfit.tables import ReadOptions, read_cells, read_chunks, read_table
+from missfit.tables.files import delimited
 
 CLEAN = "größe,city,n\n1.5,Zürich,1\n,Genève,2\n2.25,,3\n4.5,Zürich,4\n"
 EXPECTED = pd.DataFrame(

@@ -32,6 +32,17 @@ READING_FLAGS: dict[str, Any] = {
     "sheet": Annotated[
         str | None, typer.Option(metavar="NAME", help="A workbook's sheet, by name or number.")
     ],
+    "encoding": Annotated[
+        str | None, typer.Option(metavar="NAME", help="A text file's encoding, such as gbk.")
+    ],
+    "header": Annotated[
+        bool | None,
+        typer.Option("--header/--no-header", help="Whether the first row names the columns."),
+    ],
+    "keep_rows": Annotated[
+        bool | None,
+        typer.Option("--keep-rows", help="Read sums, label rows and footers as records."),
+    ],
     "decimal": Annotated[
         Literal[".", ","] | None, typer.Option(help="The decimal mark, for cells such as 1,234.")
     ],

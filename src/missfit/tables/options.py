@@ -22,6 +22,9 @@ class ReadOptions:
     not_gaps: tuple[str, ...] = ()  # --not-gap: spellings that are levels, in the same forms
     categories: tuple[str, ...] = ()  # --category: columns to read as categories
     numbers: tuple[str, ...] = ()  # --number: columns to read as numbers
+    encoding: str | None = None  # --encoding: that of a text file, such as "gbk"
+    header: bool | None = None  # --header, --no-header: whether the first row names the columns
+    keep_rows: bool | None = None  # --keep-rows: every row is a record, even one that adds up
 
     def __post_init__(self) -> None:
         if self.decimal not in (None, ".", ","):
@@ -38,7 +41,7 @@ class ReadOptions:
         return ReadOptions(**vars(self) | other.given()) if other else self
 
     def given(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if value}
+        return {name: value for name, value in vars(self).items() if value not in (None, (), "")}
 
 
 def spellings_for(label: Hashable, entries: tuple[str, ...]) -> tuple[str, ...]:

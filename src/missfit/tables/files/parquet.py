@@ -7,7 +7,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from missfit.tables.layout import labelled
+from missfit.tables.files.layout import labelled
 from missfit.tables.limits import MOST_CELLS, MOST_COLUMNS, MOST_FILE_BYTES, check_limit
 
 

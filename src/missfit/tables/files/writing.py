@@ -59,6 +59,15 @@ def write_table(
         raise MissfitError(f"Cannot write {path}. {error.strerror or error}.") from None
 
 
+def write_filled(
+    cells: pd.DataFrame, filled: pd.DataFrame, path: str | PathLike[str] | None = None
+) -> None:
+    """Write the file that `read_cells` gave as `cells`, with the changes that `filled` has."""
+    filled = filled.copy(deep=False)
+    filled.attrs = cells.attrs
+    write_table(filled, path)
+
+
 def _opened(path: Path) -> AbstractContextManager[IO[bytes]]:
     if path.exists() and not path.is_file():  # a pipe or a device cannot be replaced
         return path.open("wb")

@@ -13,12 +13,12 @@ import pandas as pd
 import pyarrow as pa
 
 from missfit.errors import MissfitError
-from missfit.tables.delimited import read_delimited
-from missfit.tables.layout import check_edge_rows, check_last_row_is_no_sum, without_margins
+from missfit.tables.files.delimited import read_delimited
+from missfit.tables.files.layout import check_edge_rows, check_last_row_is_no_sum, without_margins
+from missfit.tables.files.source import first_bytes
 from missfit.tables.limits import MOST_FILE_BYTES, check_limit
 from missfit.tables.options import ORIGIN, ReadOptions, origin
 from missfit.tables.schema import check_named_columns, infer_columns
-from missfit.tables.source import first_bytes
 
 CHUNK_CELLS = 2_000_000
 _DAMAGE = (
@@ -124,17 +124,17 @@ def _by_format(
         raise MissfitError("It is a folder, a pipe or a device. Give the path of a file.")
     start = first_bytes(path)
     if start == b"PAR1":
-        from missfit.tables.parquet import read_parquet
+        from missfit.tables.files.parquet import read_parquet
 
         yield from read_parquet(path, most_cells)
     elif start == b"PK\x03\x04":
-        from missfit.tables.workbook import read_workbook
+        from missfit.tables.files.workbook import read_workbook
 
         yield read_workbook(path, options.sheet)
     elif start == b"\xd0\xcf\x11\xe0":
         raise MissfitError("It is an old or password-protected workbook. Save it as plain xlsx.")
     elif path.name.lower().removesuffix(".gz").endswith(".arff"):
-        from missfit.tables.arff import read_arff
+        from missfit.tables.files.arff import read_arff
 
         yield read_arff(path)
     else:

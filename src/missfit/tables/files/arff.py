@@ -8,9 +8,9 @@ import arff
 import pandas as pd
 
 from missfit.errors import MissfitError
-from missfit.tables.layout import labelled
+from missfit.tables.files.layout import labelled
+from missfit.tables.files.source import open_text, survey
 from missfit.tables.limits import MOST_COLUMNS, MOST_UNSTREAMED_CELLS, check_limit
-from missfit.tables.source import open_text, survey
 
 _DECLARED = re.compile(r"""(@attribute)\s+('.*?'|".*?"|\S+)\s+(\w+)""", re.IGNORECASE)
 # The library has no dates, and would cut the fraction off a value that is declared an integer.

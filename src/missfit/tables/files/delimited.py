@@ -19,10 +19,17 @@ import pyarrow.compute as pc
 from pyarrow import csv as arrow_csv
 
 from missfit.errors import MissfitError
+from missfit.tables.files.layout import (
+    HEAD_ROWS,
+    Row,
+    check_header,
+    find_header,
+    is_value,
+    labelled,
+)
+from missfit.tables.files.source import open_text, survey, utf8_blocks
 from missfit.tables.gaps import GAPS_AMONG_NUMBERS
-from missfit.tables.layout import HEAD_ROWS, Row, check_header, find_header, is_value, labelled
 from missfit.tables.limits import MOST_CELL_CHARACTERS, MOST_COLUMNS, MOST_LINE_BYTES, check_limit
-from missfit.tables.source import open_text, survey, utf8_blocks
 from missfit.tables.texts import may_hold
 
 SEPARATORS = "\t;|,"  # a tie goes to the one that is least likely to occur inside cells

@@ -11,8 +11,8 @@ import pandas as pd
 from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
 from missfit.errors import MissfitError, unknown_choice
+from missfit.tables.files.layout import HEAD_ROWS, check_header, find_header, labelled
 from missfit.tables.frames import listing
-from missfit.tables.layout import HEAD_ROWS, check_header, find_header, labelled
 from missfit.tables.limits import MOST_UNSTREAMED_CELLS, MOST_WORKBOOK_BYTES, check_limit
 
 _FILLED_CELL = re.compile(rb"""c\s[^<>]*?\br=["']([A-Za-z]+)(\d+)["'][^<>]*(?<!/)>""")
