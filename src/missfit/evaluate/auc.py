@@ -1,10 +1,10 @@
 """AUC under many resamples at once: scores are sorted once, and a resample is a weight vector."""
 
 import numpy as np
-from numba import njit
 
 from missfit.arrays import Integers, Mask, Matrix
 from missfit.evaluate.truth import Truth
+from missfit.kernels import compiled
 
 
 def resampled_auc(predictions: Matrix, truth: Truth, weights: Matrix) -> Matrix:
@@ -29,7 +29,7 @@ def resampled_auc(predictions: Matrix, truth: Truth, weights: Matrix) -> Matrix:
     return total / np.where(n_classes > 0, n_classes, np.nan)
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _ordered_pairs(
     scores: Matrix, order: Integers, positive: Mask, edges: Integers, weights: Matrix
 ) -> Matrix:

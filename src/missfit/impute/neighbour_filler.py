@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 
 import numpy as np
-from numba import njit
 
 from missfit.arrays import Matrix
 from missfit.deadline import check_deadline
 from missfit.impute.embedding import EmbeddedFiller
+from missfit.kernels import compiled
 from missfit.store import stored
 
 # Several rows meet each stretch of the training rows while it is in the processor's cache.
@@ -45,7 +45,7 @@ class NeighbourFiller(EmbeddedFiller):
         super().check()
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@compiled(error_model="numpy")
 def _keep_nearest(rows: Matrix, donors: Matrix, nearest: Matrix, values: Matrix) -> None:
     """Update each gap's sorted distances to its nearest donors so far, and their values."""
     width, n_donors = donors.shape

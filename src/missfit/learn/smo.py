@@ -7,10 +7,10 @@ input for libsvm than this takes to solve it.
 """
 
 import numpy as np
-from numba import njit
 
 from missfit.arrays import Matrix, Vector
 from missfit.deadline import check_deadline
+from missfit.kernels import compiled
 
 TOLERANCE = 1e-3  # libsvm's
 LEAST_CURVATURE = 1e-12
@@ -35,7 +35,7 @@ def solve(
     return weights, (most + least) / 2
 
 
-@njit(cache=True, nogil=True, inline="always")
+@compiled(inline="always")
 def _key(value: float, row: int) -> int:
     """A whole number that orders as `value` does, and ends in `row`.
 
@@ -45,7 +45,7 @@ def _key(value: float, row: int) -> int:
     return (bits ^ (bits >> 63) & ~LOWEST_KEY) & ~ROW_MASK | row
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@compiled(error_model="numpy")
 def _improve(
     kernel: Matrix,
     weights: Vector,

@@ -11,9 +11,9 @@ Indices are unsigned where it matters, as numba then skips its test for negative
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
+from missfit.kernels import compiled
 from missfit.learn.binning import GAP_BIN
 from missfit.learn.bit_tricks import WORD, lowest_set_bit, take_marks
 from missfit.learn.trees import GAPS_GO_LEFT, LEAF, TESTS_EQUALITY
@@ -36,7 +36,7 @@ class Growth(NamedTuple):
     random_cuts: bool  # extremely randomised trees, for numbers only
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _draw(state: np.uint64, bound: int) -> tuple[np.uint64, np.uint32]:
     """The next state of the SplitMix64 generator, and a number below `bound`."""
     state += u64(0x9E3779B97F4A7C15)
@@ -45,7 +45,7 @@ def _draw(state: np.uint64, bound: int) -> tuple[np.uint64, np.uint32]:
     return state, u32(((z >> u64(32)) * u64(bound)) >> u64(32))
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@compiled(error_model="numpy")
 def grow_trees(
     codes: Array,
     cuts: Array,

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
 from missfit.arrays import Matrix
+from missfit.kernels import compiled
 from missfit.store import stored
 
 LEAF = -1
@@ -105,7 +105,7 @@ class Trees:
             raise ValueError("the trees have outputs that none of them writes")
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _add_leaves(
     X: Matrix,
     roots: NDArray[np.int32],

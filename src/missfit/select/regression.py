@@ -6,16 +6,16 @@ level with the value 1, so a row costs the same however many levels there are.
 """
 
 import numpy as np
-from numba import njit
 
 from missfit.arrays import Integers, Matrix, Vector
+from missfit.kernels import compiled
 
 MOST_STEPS = 30
 CLOSE_ENOUGH = 0.01  # in deviance, before the last step's predicted gain is taken off
 COLLINEAR = 1e-9
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@compiled(error_model="numpy")
 def _newton_step(system: Matrix, step: Vector) -> tuple[float, int]:
     """Solve in place by Cholesky, skipping collinear terms. Return the predicted gain and rank.
 
@@ -44,7 +44,7 @@ def _newton_step(system: Matrix, step: Vector) -> tuple[float, int]:
     return gain, rank
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@compiled(error_model="numpy")
 def deviance(
     slots: Integers, values: Matrix, widths: Integers, features: Integers, y: Vector, logistic: bool
 ) -> tuple[float, int]:

@@ -9,11 +9,11 @@ from typing import NamedTuple
 
 import numpy as np
 import torch
-from numba import njit
 
 from missfit.arrays import Integers, Matrix
 from missfit.impute.networks.member import Member, padded
 from missfit.impute.networks.runtime import choose_device
+from missfit.kernels import compiled
 
 BYTE = 256  # a probability is rounded to a multiple of 1 / BYTE
 
@@ -67,7 +67,7 @@ class Batches:
             self._device.copy_(self._host)
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _hash64(key: int | np.int64) -> np.uint64:
     """SplitMix64."""
     bits = np.uint64(key) * np.uint64(0x9E3779B97F4A7C15)
@@ -76,7 +76,7 @@ def _hash64(key: int | np.int64) -> np.uint64:
     return bits ^ (bits >> np.uint64(31))
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _hash32(key: np.uint32) -> np.uint32:
     """MurmurHash3's finaliser, whose 32-bit products vectorise."""
     bits = np.uint32((key ^ (key >> np.uint32(16))) * np.uint32(0x85EBCA6B))
@@ -84,7 +84,7 @@ def _hash32(key: np.uint32) -> np.uint32:
     return np.uint32(bits ^ (bits >> np.uint32(16)))
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@compiled(error_model="numpy")
 def draw(rows: Rows, member: int, step: int, values: Matrix, bits: Integers) -> int:
     """Write a member's next rows and a random word a cell, feature by feature; count the cells.
 

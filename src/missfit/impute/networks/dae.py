@@ -6,7 +6,6 @@ from itertools import pairwise
 
 import numpy as np
 import torch
-from numba import njit
 
 from missfit.arrays import Integers, Matrix
 from missfit.impute.network_filler import NetworkFiller
@@ -15,6 +14,7 @@ from missfit.impute.networks.layers import Layers, Operation, run
 from missfit.impute.networks.member import Member
 from missfit.impute.networks.optimizers import Adam, Nesterov
 from missfit.impute.networks.runtime import steps_at, training_mode
+from missfit.kernels import compiled
 
 ACTIVATIONS = ("tanh", "tanh", "linear", "tanh", "tanh", "linear")
 INPUT, TARGET, WEIGHT = PLANES = range(3)
@@ -22,7 +22,7 @@ INPUT, TARGET, WEIGHT = PLANES = range(3)
 SHOWN_WEIGHT = 0.2
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@compiled(error_model="numpy")
 def next_batch(rows: Rows, step: int, dropout: Integers, masked: bool, planes: Matrix) -> None:
     """Write inputs with dropout, targets, and each cell's weight in the loss's gradient."""
     bits = np.empty(planes.shape[2], np.uint32)

@@ -5,7 +5,6 @@ from functools import partial
 
 import numpy as np
 import torch
-from numba import njit
 
 from missfit.arrays import Integers, Matrix, Vector
 from missfit.impute.network_filler import NetworkFiller
@@ -14,6 +13,7 @@ from missfit.impute.networks.layers import Layers, Operation, run, through_activ
 from missfit.impute.networks.member import Member, padded
 from missfit.impute.networks.optimizers import Adam
 from missfit.impute.networks.runtime import steps_at, training_mode
+from missfit.kernels import compiled
 
 # The generator reads NOISY and SHOWN; the discriminator COMPLETED and HINT.
 NOISY, SHOWN, COMPLETED, HINT, GAP, TARGET, WEIGHT = PLANES = range(7)
@@ -21,7 +21,7 @@ NOISE = 0.01
 HIDDEN_SHARE = 0.3  # of the observed inputs, under the masked objective
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@compiled(error_model="numpy")
 def next_batch(
     rows: Rows, step: int, hide: int, hint: Integers, alpha: Vector, planes: Matrix
 ) -> None:
