@@ -1,8 +1,11 @@
+from itertools import permutations
+
 import numpy as np
 import pytest
 from scipy.optimize import minimize
-from sklearn.metrics import roc_auc_score
+from sklearn.metrics import accuracy_score, balanced_accuracy_score, f1_score, roc_auc_score
 
+from missfit.arrays import Sample
 from missfit.evaluate.bootstrap import RESAMPLES, Bootstrap, Estimate, hopeless, ranking
 from missfit.evaluate.ensemble import SHRINKAGE_ROWS, blend
 from missfit.evaluate.metrics import METRICS
@@ -31,7 +34,29 @@ def test_bbc_equals_the_plain_loop():
 def test_a_model_that_was_never_wrong_is_not_certain_to_be_perfect():
     scores, truth = models([100])
     estimate = Estimate.of(AUC, Bootstrap(scores, truth, AUC, seed=0).of_winner(), truth)
-    assert (estimate.low, estimate.value, estimate.high) == (1 - 3 / 200, 1, 1)
+    assert (estimate.low, estimate.value, estimate.high) == (1 - 3 / 100, 1, 1)
+
+
+@pytest.mark.parametrize("sizes", [(190, 10), (10, 190), (12, 150, 38)], ids=str)
+@pytest.mark.parametrize("name", ["auc", "accuracy", "balanced_accuracy", "f1"])
+def test_the_interval_allows_for_the_three_errors_that_would_cost_most(name, sizes):
+    y = np.repeat(np.arange(len(sizes)), sizes)
+    reference = {
+        "auc": lambda scores: roc_auc_score(np.eye(len(sizes))[y], scores),
+        "accuracy": lambda scores: accuracy_score(y, scores.argmax(axis=1)),
+        "balanced_accuracy": lambda scores: balanced_accuracy_score(y, scores.argmax(axis=1)),
+        "f1": lambda scores: f1_score(
+            y, scores.argmax(axis=1), average="macro" if sizes[2:] else "binary"
+        ),
+    }[name]
+    spoilt = []
+    for true, given in permutations(range(len(sizes)), 2):
+        scores, wrong = np.eye(len(sizes))[y], np.flatnonzero(y == true)[:3]
+        scores[wrong] = 2
+        scores[wrong, true], scores[wrong, given] = -1, 3
+        spoilt.append(reference(scores))
+    truth = Truth.of(Sample(np.empty((200, 0)), np.empty(0), y * 1.0, len(sizes)))
+    assert Estimate.of(METRICS[name], np.ones(9), truth).low == pytest.approx(min(spoilt))
 
 
 def test_dropping_spares_each_groups_leader_and_waits_for_enough_rows():

@@ -36,8 +36,7 @@ class Estimate:
             return cls(metric.name, np.nan, *metric.limits)
         low, high = np.quantile(scores, [0.025, 0.975]).tolist()
         if not truth.is_regression:
-            # Resampling can't show errors that no row made. They may be as common as 3 in n.
-            unseen = 3 / truth.n_units
+            unseen = metric.cost_of_unseen_errors(truth)
             low = min(low, max(1 - unseen, 0.0)) if metric.higher_is_better else low
             high = high if metric.higher_is_better else max(high, unseen)
         value = float(scores.mean())

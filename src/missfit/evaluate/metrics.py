@@ -17,6 +17,12 @@ from missfit.evaluate.truth import Truth
 from missfit.learn.likelihood import log_loss
 
 CLASSIFICATION: tuple[Task, ...] = ("binary", "multiclass")
+# If none of n rows shows an error, its rate may still be 3 in n, at 95 % confidence.
+UNSEEN_ERRORS = 3
+
+
+def _among_all_rows(truth: Truth) -> float:
+    return UNSEEN_ERRORS / truth.n_units
 
 
 @dataclass(frozen=True)
@@ -28,6 +34,9 @@ class Metric:
     of_classes: bool = False  # the formula takes predicted classes (models, entries)
     margin: float = 0.01  # the least gain that matters; see `default_margin`
     limits: tuple[float, float] = (0.0, 1.0)
+    # What a perfect classifier would lose by `UNSEEN_ERRORS` errors in the rows where they cost
+    # most. Resampling can't show errors that no row made, so an interval allows for these.
+    cost_of_unseen_errors: Callable[[Truth], float] = _among_all_rows
 
     @property
     def sign(self) -> int:
@@ -115,14 +124,47 @@ def _f1(classes: Integers, truth: Truth, weights: Matrix) -> Matrix:
     return _class_mean(classes, truth, weights, f1=True)
 
 
+def _rarest_missed(truth: Truth) -> tuple[Integers, int]:
+    """The units of each class that occurs, rarest first, and how many of those may be wrong."""
+    sizes = np.sort(truth.class_units[truth.class_units > 0])
+    return sizes, min(UNSEEN_ERRORS, int(sizes[0]))
+
+
+def _auc_lost(truth: Truth) -> float:
+    """The rarest class's rows are its own positives, and among every other class's negatives."""
+    sizes, missed = _rarest_missed(truth)
+    return float(np.mean(missed / np.append(sizes[0], sizes.sum() - sizes[1:])))
+
+
+def _recall_lost(truth: Truth) -> float:
+    sizes, missed = _rarest_missed(truth)
+    return float(missed / sizes[0] / len(sizes))
+
+
+def _f1_lost(truth: Truth) -> float:
+    """The rows are missed in one class, and if F1 is a mean over classes, wrongly given another."""
+    if truth.targets.shape[1] == 1:
+        positives = max(int(truth.class_units[1]), UNSEEN_ERRORS)
+        return UNSEEN_ERRORS / (2 * positives - UNSEEN_ERRORS)
+    sizes, missed = _rarest_missed(truth)
+    given = missed / (2 * sizes[1:2] + missed)
+    return float((missed / (2 * sizes[0] - missed) + given.sum()) / len(sizes))
+
+
 _ERROR = (0.0, np.inf)
 METRICS = {
     metric.name: metric
     for metric in (
-        Metric("auc", CLASSIFICATION, resampled_auc),
+        Metric("auc", CLASSIFICATION, resampled_auc, cost_of_unseen_errors=_auc_lost),
         Metric("accuracy", CLASSIFICATION, _accuracy, of_classes=True),
-        Metric("balanced_accuracy", CLASSIFICATION, _balanced_accuracy, of_classes=True),
-        Metric("f1", CLASSIFICATION, _f1, of_classes=True),
+        Metric(
+            "balanced_accuracy",
+            CLASSIFICATION,
+            _balanced_accuracy,
+            of_classes=True,
+            cost_of_unseen_errors=_recall_lost,
+        ),
+        Metric("f1", CLASSIFICATION, _f1, of_classes=True, cost_of_unseen_errors=_f1_lost),
         Metric("log_loss", CLASSIFICATION, _log_loss, False, limits=_ERROR),
         Metric("brier", CLASSIFICATION, _squared_error, False, margin=0.005, limits=(0.0, 2.0)),
         Metric("r2", ("regression",), _r2, limits=(-np.inf, 1.0)),

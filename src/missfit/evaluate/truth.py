@@ -45,11 +45,16 @@ class Truth:
         return len(np.unique(self.unit))
 
     @cached_property
+    def class_units(self) -> Integers:
+        """How many units have a row of each class."""
+        return np.array([len(np.unique(self.unit[of == 1])) for of in every_class(self.targets).T])
+
+    @cached_property
     def n_rare(self) -> int:
         """The units of the second commonest class; all of them for a regression."""
         if self.is_regression:
             return self.n_units
-        return sorted(len(np.unique(self.unit[of == 1])) for of in every_class(self.targets).T)[-2]
+        return int(np.sort(self.class_units)[-2])
 
     def head(self, count: int) -> Self:
         first = slice(count)
