@@ -116,6 +116,30 @@ def test_a_row_does_not_see_its_own_target_through_a_rare_level():
     assert np.corrcoef(features.apply(X)[:, 0], y)[0, 1] > 0.5
 
 
+@pytest.mark.parametrize("n_levels", [16, 24, 35, 40])
+@pytest.mark.parametrize("order", ["cyclic", "sorted", "shuffled"])
+def test_level_means_are_what_new_rows_will_get_in_any_order_of_rows(n_levels, order):
+    random, codes = np.random.default_rng(0), np.arange(800) % n_levels
+    codes = {"cyclic": codes, "sorted": np.sort(codes), "shuffled": random.permutation(codes)}[
+        order
+    ]
+    y = random.normal(size=n_levels)[codes] + random.normal(size=800)
+    sample = Sample(codes[:, None] * 1.0, np.array([n_levels]), y, 0)
+    features, own = Features.fit(sample, "ordinal")
+    assert np.corrcoef(own[:, 0], features.apply(sample.X)[:, 0])[0, 1] > 0.98
+
+
+def test_a_rows_level_mean_stays_the_same_when_its_target_changes():
+    random = np.random.default_rng(0)
+    X, y = np.arange(200.0)[:, None] % 20, random.normal(size=200)
+    swapped = np.append(y[1::-1], y[2:])  # rows of two levels; the overall mean stays
+    before, after = (
+        Features.fit(Sample(X, np.array([20]), each, 0), "ordinal")[1] for each in (y, swapped)
+    )
+    np.testing.assert_allclose(after[:2], before[:2])
+    assert not np.allclose(after[20::20], before[20::20])
+
+
 @pytest.mark.parametrize("encoding", ["standard", "normal", "ramps", "ordinal"])
 def test_sources_name_the_column_behind_each_feature(encoding):
     sample = make_sample("multiclass")

@@ -162,7 +162,8 @@ def test_a_failure_is_recorded_and_the_search_goes_on():
     settings = space.imputations("ppca", [IMPUTERS["ppca"](variance_explained=v) for v in (7, 0.9)])
     shares = []
     configurations = space.configurations(settings, [True], [None], [Broken(), Ridge()])
-    found = search(make_sample(gaps=0.1), configurations, progress=shares.append)
+    with pytest.warns(UserWarning, match="3 of 4 configurations failed"):
+        found = search(make_sample(gaps=0.1), configurations, progress=shares.append)
     assert "variance_explained" in found.status[0]
     assert found.status[2:].tolist() == ["failed: ArithmeticError: no luck", "complete"]
     assert np.diff(shares).min() > -1e-9

@@ -51,3 +51,10 @@ def test_forward_folds_train_only_on_the_past_of_other_units(seed):
 def test_one_moment_has_no_past():
     with pytest.raises(MissfitError, match="forward in time"):
         forward_folds(make_sample(), np.arange(120), np.zeros(120), 5)
+
+
+def test_neighbouring_rows_with_equal_targets_share_a_fold_as_often_as_any_two():
+    sample = Sample(np.zeros((1000, 1)), np.zeros(1, int), np.arange(1000.0) // 250, 0)
+    folds = stratified_folds(sample, np.arange(1000), 5, 1, 0)
+    together = sum(np.count_nonzero(np.diff(fold.valid) == 1) for fold in folds)
+    assert together / 999 == pytest.approx(1 / 5, abs=0.05)

@@ -56,10 +56,11 @@ def plan_for(
     steps = portfolio(size, effort, hurried)
     left_out = [*steps.left_out]
     has_gaps = bool(np.isnan(sample.X).any())
-    mean_mode = [Imputation("mean_mode", IMPUTERS["mean_mode"]())]
+    mean_mode = [Imputation("mean_mode", IMPUTERS["mean_mode"](), fenced=True)]
     space = _crossed(mean_mode, [has_gaps], steps.baseline)
     if has_gaps:
-        space += _crossed([*mean_mode, Imputation("native")], [False], steps.challenger)
+        native = Imputation("native", fenced=True)
+        space += _crossed([*mean_mode, native], [False], steps.challenger)
         for settings in _multivariate(effort, size, seed, left_out):
             space += _crossed(settings, [True, False] if settings[1:] else [True], steps.challenger)
     thorough = effort == "thorough"
@@ -110,7 +111,8 @@ def _multivariate(
         fixed = {key: value for key, value in fixed.items() if key in IMPUTERS[name]().get_params()}
         fixed |= {} if effort == "thorough" else SHORT_TRAINING.get(name, {})
         tried = ParameterGrid({key: each if whole_grid else each[:1] for key, each in grid.items()})
-        found.append(imputations(name, [IMPUTERS[name](**fixed, **setting) for setting in tried]))
+        estimators = [IMPUTERS[name](**fixed, **setting) for setting in tried]
+        found.append(imputations(name, estimators, fenced=True))
     return found
 
 

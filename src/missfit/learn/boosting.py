@@ -58,7 +58,13 @@ class Boosting(Learner):
         return [scores[setting] for setting in settings]
 
     def train(self, design: Design) -> "lightgbm.Booster":
-        import lightgbm
+        try:
+            import lightgbm
+        except OSError as error:
+            raise ImportError(
+                "LightGBM needs OpenMP, which `brew install libomp` provides on macOS and "
+                f"`apt install libgomp1` on Debian. It says: {error}"
+            ) from error
 
         parameters = {
             "objective": OBJECTIVES[design.task],

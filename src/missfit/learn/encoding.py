@@ -1,6 +1,6 @@
 """Standardising and one-hot coding, shared by imputers, selectors and learners."""
 
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from functools import cached_property
 from typing import Self
 
@@ -12,6 +12,9 @@ from missfit.store import stored
 # A value this far out says no more than one a little nearer, and could overflow float32 later.
 MOST_DEVIATIONS = 1e6
 PROBED_ROWS = 200
+# A column's bulk leaves out one value at each end, and one more for every so many. Its fences stand
+# the bulk's own width beyond it, about 7 deviations from the mean of a normal column.
+VALUES_A_STRAY = 200
 
 
 def observed_moments(X: Matrix) -> tuple[Vector, Vector]:
@@ -24,6 +27,40 @@ def observed_moments(X: Matrix) -> tuple[Vector, Vector]:
     return mean, np.where(constant, 1.0, deviation)
 
 
+@stored("fences")
+@dataclass(frozen=True)
+class Fences:
+    """Pulls in wild values, which would drag a column's mean, and so its fills, far off.
+
+    Values from `low` to `high` stay as they are. The others keep their order, so a long tail
+    still tells a learner what it did, but end up less than `reach` beyond the fence.
+    """
+
+    low: Vector
+    high: Vector
+    reach: Vector
+
+    @classmethod
+    def fit(cls, X: Matrix, levels: Integers) -> Self:
+        counts = np.count_nonzero(~np.isnan(X), axis=0)
+        strays = 1 + counts // VALUES_A_STRAY
+        places = np.stack([strays, counts - 1 - strays]).clip(0, len(X) - 1)
+        least, most = np.take_along_axis(np.sort(X, axis=0), places, axis=0)
+        # Where the bulk is a single value, the few others are all that the column has to say.
+        fenced = (levels == 0) & (least < most)
+        width = np.where(fenced, most - least, 1.0)
+        return cls(
+            np.where(fenced, least - width, -np.inf), np.where(fenced, most + width, np.inf), width
+        )
+
+    def apply(self, X: Matrix) -> Matrix:
+        if not ((self.low > X) | (self.high < X)).any():
+            return X
+        inside = X.clip(self.low, self.high)
+        beyond = X - inside
+        return inside + self.reach * (beyond / (self.reach + np.abs(beyond)))
+
+
 @stored("scaler")
 @dataclass(frozen=True)
 class Scaler:
@@ -31,19 +68,28 @@ class Scaler:
 
     mean: Vector
     scale: Vector
+    fences: Fences | None = None  # applied first, and not undone by `invert`
 
     @classmethod
-    def fit(cls, X: Matrix, levels: Integers) -> Self:
+    def fit(cls, X: Matrix, levels: Integers, *, fenced: bool = False) -> Self:
+        fences = Fences.fit(X, levels) if fenced else None
+        X = fences.apply(X) if fences else X
         mean, deviation = observed_moments(X)
         # A stray 999999999 drags the mean so far off that, in the float32 of trees and networks,
         # all other values would round to one. Centred on their own middle, they stay apart.
-        probe = np.sort(X[:: 1 + len(X) // PROBED_ROWS], axis=0)
+        probed = np.random.default_rng(0).choice(len(X), min(len(X), PROBED_ROWS), replace=False)
+        probe = np.sort(X[probed], axis=0)
         places = np.outer([0.25, 0.5, 0.75], np.count_nonzero(~np.isnan(probe), axis=0))
         low, middle, high = np.take_along_axis(probe, places.astype(np.intp), axis=0)
         mean = np.where((low < high) & (high - low < 1e-3 * deviation), middle, mean)
-        return cls(np.where(levels > 0, 0.0, mean), np.where(levels > 0, 1.0, deviation))
+        return cls(np.where(levels > 0, 0.0, mean), np.where(levels > 0, 1.0, deviation), fences)
+
+    def of_columns(self, columns: Integers) -> Self:
+        fences = self.fences and Fences(*(each[columns] for each in astuple(self.fences)))
+        return type(self)(self.mean[columns], self.scale[columns], fences)
 
     def apply(self, X: Matrix) -> Matrix:
+        X = self.fences.apply(X) if self.fences else X
         return np.clip((X - self.mean) / self.scale, -MOST_DEVIATIONS, MOST_DEVIATIONS)
 
     def invert(self, X: Matrix) -> Matrix:

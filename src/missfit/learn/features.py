@@ -38,17 +38,19 @@ class LevelMeans:
     table: Matrix
 
     @classmethod
-    def fit(cls, sample: Sample, column: int) -> tuple[Self, Matrix]:
+    def fit(cls, sample: Sample, column: int, seed: int) -> tuple[Self, Matrix]:
         """The fitted step, and its output for the training rows.
 
         With many levels a row's own target would stand out in its level's mean, and a learner
-        would trust the column far too much. Each row then gets the mean of other rows.
+        would trust the column far too much. Each row then gets the mean of other rows: those
+        outside its part, which is drawn at random, since a table may cycle through its levels.
         """
         targets = sample.targets()
         targets = (targets - targets.mean(axis=0)) / (targets.std() or 1.0)
         size = sample.levels[column] + 2
         codes = np.nan_to_num(sample.X[:, column], nan=size - 1).astype(np.intp)
-        part = np.arange(len(codes)) % CROSS_FITS
+        # A stream of its own: the table may have been shuffled, or made, with the plain seed.
+        part = np.random.default_rng([seed, CROSS_FITS]).integers(CROSS_FITS, size=len(codes))
         cells = part * size + codes
         counts = np.bincount(cells, minlength=CROSS_FITS * size).reshape(CROSS_FITS, size, 1)
         sums = np.stack([np.bincount(cells, y, CROSS_FITS * size) for y in targets.T], axis=-1)
@@ -129,7 +131,7 @@ class Features:
     means: tuple[LevelMeans, ...]
 
     @classmethod
-    def fit(cls, sample: Sample, encoding: Encoding) -> tuple[Self, Matrix]:
+    def fit(cls, sample: Sample, encoding: Encoding, seed: int = 0) -> tuple[Self, Matrix]:
         """The fitted step, and its output for the training rows."""
         X, levels = sample.X, sample.levels
         numbers = np.flatnonzero(levels == 0)
@@ -144,7 +146,7 @@ class Features:
         if encoding == "ramps":
             one_hot = OneHot(one_hot.source[one_hot.level >= 0], one_hot.level[one_hot.level >= 0])
         warped = numbers.tolist() if encoding == "normal" else []
-        fitted = [LevelMeans.fit(sample, column) for column in averaged.tolist()]
+        fitted = [LevelMeans.fit(sample, column, seed) for column in averaged.tolist()]
         features = cls(
             tuple(Warp.fit(X, column) for column in warped),
             one_hot,

@@ -7,7 +7,7 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from missfit.arrays import Matrix, Sample
+from missfit.arrays import Integers, Matrix, Sample
 from missfit.learn.binning import Bins
 from missfit.learn.features import Encoding, Features
 from missfit.learn.predictors import Predictor
@@ -17,9 +17,21 @@ class Design:
     """Training rows in one encoding, with what several learners would each compute from them."""
 
     def __init__(self, sample: Sample, encoding: Encoding, seed: int) -> None:
-        self.features, self.X = Features.fit(sample, encoding)
+        self.features, self.X = Features.fit(sample, encoding, seed)
         self.y, self.targets, self.task = sample.y, sample.targets(), sample.task
         self.seed = seed
+        self._unencoded = sample.X
+
+    @cached_property
+    def shuffled(self) -> Integers:
+        return np.random.default_rng(self.seed).permutation(len(self.y))
+
+    def distinct(self, rows: Integers) -> Integers:
+        """`rows` without copies. In `X`, copies may differ by their cross-fitted level means."""
+        encoded = (
+            self.features.apply(self._unencoded[rows]) if self.features.means else self.X[rows]
+        )
+        return rows[list({row.tobytes(): place for place, row in enumerate(encoded)}.values())]
 
     @cached_property
     def bins(self) -> Bins:

@@ -16,6 +16,7 @@ from missfit.evaluate.bootstrap import hopeless
 from missfit.evaluate.metrics import Metric
 from missfit.progress import Listener, part, report, reporting_to, stretches
 from missfit.search import tasks
+from missfit.search.failures import explaining_machine_faults, warn_of_failures
 from missfit.search.folds import Fold, truth_of
 from missfit.search.space import Configuration, Imputation
 from missfit.search.training_set import ColumnChoice
@@ -61,11 +62,13 @@ class Search:
         self._edges = np.cumsum([0, *(len(fold.valid) for fold in protocol.folds)])
         # Threads cost nothing to start, and the kernels, LightGBM and BLAS release the GIL.
         self._pool = Parallel(protocol.n_jobs, prefer="threads", return_as="generator")
-        with self._pool, reporting_to(protocol.progress):
+        # All configurations share a fold's standardised rows, so they must agree on this.
+        (fenced,) = {each.imputation.fenced for each in self.space}
+        with explaining_machine_faults(), self._pool, reporting_to(protocol.progress):
             self._folds = list(
                 self._pool(
                     delayed(tasks.FoldData)(
-                        sample, fold, protocol.choose_columns, protocol.seed + n
+                        sample, fold, protocol.choose_columns, protocol.seed + n, fenced
                     )
                     for n, fold in enumerate(protocol.folds)
                 )
@@ -79,6 +82,7 @@ class Search:
         self.complete = np.flatnonzero(self.status == COMPLETE)
         if len(self.complete) == 0:
             raise MissfitError(f"No configuration could be fitted. The first {self.status[0]}")
+        warn_of_failures(self.space, self.status.tolist())
 
     def _deadline(self) -> float:
         finished = (self.folds_done == len(self._folds)).any()

@@ -22,6 +22,7 @@ def stratified_folds(
 
     There are fewer folds than `n_folds` where the second commonest class has too few units.
     """
+    random = np.random.default_rng(seed)
     _, unit, sizes = np.unique(units, return_inverse=True, return_counts=True)
     if sample.n_classes:
         codes = sample.y.astype(int)
@@ -31,7 +32,10 @@ def stratified_folds(
         units_of_class = [len(np.unique(unit[codes == code])) for code in range(sample.n_classes)]
         available, needed = sorted(units_of_class)[-2], "2 in each of two classes"
     else:
-        rank = (np.bincount(unit, sample.y) / sizes).argsort(kind="stable").argsort()
+        # Equal targets come in random order, or neighbouring rows would never share a fold.
+        rank = np.lexsort(
+            (random.random(len(sizes)), np.bincount(unit, sample.y) / sizes)
+        ).argsort()
         stratum = rank // n_folds
         available, needed = len(sizes) // 2, "4"
     if available < 2:
@@ -40,7 +44,6 @@ def stratified_folds(
             f"records or groups. At least {needed} are needed."
         )
     n_folds = min(n_folds, available)
-    random = np.random.default_rng(seed)
     folds = []
     for _ in range(repeats):
         dealt = np.lexsort((random.random(len(sizes)), -np.log2(sizes).round(), stratum))

@@ -2,12 +2,14 @@
 
 import time
 from dataclasses import dataclass
+from functools import cache, partial
 from threading import Lock
 
 from missfit.arrays import Integers, Matrix, Sample, Vector
 from missfit.deadline import check_deadline
 from missfit.impute.base import FitJob
 from missfit.learn.learner import Design
+from missfit.search.failures import explaining_machine_faults
 from missfit.search.pipeline import Pipeline, Preparation
 from missfit.search.space import Configuration, Imputation
 from missfit.search.training_set import ColumnChoice, TrainingSet
@@ -30,14 +32,16 @@ class Prepared:
 class Refitter:
     def __init__(self, sample: Sample, choose_columns: ColumnChoice | None, seed: int) -> None:
         self.sample, self.seed = sample, seed
-        self.training = TrainingSet(sample, choose_columns)
+        self._training = cache(partial(TrainingSet, sample, choose_columns))
         self._prepared: dict[Imputation, Prepared] = {}
         self._designs: dict[tuple, tuple[Integers, Design]] = {}
         self._sharing = Lock()  # threads may refit at once, and must find the same shared steps
 
+    @explaining_machine_faults()
     def prepared(self, imputation: Imputation) -> Prepared:
         if imputation not in self._prepared:
-            training, estimator, filler = self.training, imputation.estimator, None
+            training = self._training(imputation.fenced)
+            estimator, filler = imputation.estimator, None
             started = time.thread_time()
             if estimator is not None:
                 job = FitJob(estimator, training.sample.X, training.sample.levels)
@@ -51,6 +55,7 @@ class Refitter:
             )
         return self._prepared[imputation]
 
+    @explaining_machine_faults()
     def pipeline(self, configuration: Configuration, slope: float, offset: Vector) -> Pipeline:
         """`slope` and `offset` calibrate the configuration's scores."""
         learner, choice = configuration.learner, (configuration.indicators, configuration.selector)
@@ -58,8 +63,9 @@ class Refitter:
         with self._sharing:
             check_deadline()
             prepared = self.prepared(configuration.imputation)
+            training = self._training(configuration.imputation.fenced)
             if key not in self._designs:
-                selected, sample = self.training.select(prepared.rows, *choice)
+                selected, sample = training.select(prepared.rows, *choice)
                 self._designs[key] = selected, Design(sample, learner.encoding, self.seed)
         selected, design = self._designs[key]
         return Pipeline(
@@ -67,6 +73,6 @@ class Refitter:
             selected,
             design.features,
             learner.fit(design),
-            slope * self.training.target_scale,
-            offset + slope * self.training.target_mean,
+            slope * training.target_scale,
+            offset + slope * training.target_mean,
         )

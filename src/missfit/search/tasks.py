@@ -12,9 +12,11 @@ import numpy as np
 
 from missfit.arrays import Matrix, Sample, Vector
 from missfit.deadline import OutOfTime, check_deadline, until
+from missfit.errors import MissfitError
 from missfit.impute.base import FitJob
 from missfit.learn.features import Encoding
 from missfit.learn.learner import Design, Learner
+from missfit.search.failures import FAILED, machine_fault
 from missfit.search.folds import Fold
 from missfit.search.pipeline import with_indicators
 from missfit.search.space import Configuration, Imputation
@@ -26,8 +28,10 @@ OUT_OF_TIME = "out of time"
 class FoldData:
     """One fold's standardised rows: `X` holds those that train, then those that validate."""
 
-    def __init__(self, sample: Sample, fold: Fold, choose: ColumnChoice | None, seed: int) -> None:
-        self.training = TrainingSet(sample.rows(fold.train), choose)
+    def __init__(
+        self, sample: Sample, fold: Fold, choose: ColumnChoice | None, seed: int, fenced: bool
+    ) -> None:
+        self.training = TrainingSet(sample.rows(fold.train), choose, fenced)
         self.valid = self.training.scaler.apply(sample.X[np.ix_(fold.valid, self.training.columns)])
         self.seed = seed
 
@@ -52,7 +56,9 @@ class Outcome:
         except OutOfTime:
             self.values |= dict.fromkeys(keys, OUT_OF_TIME)
         except Exception as error:  # a search goes on whatever one configuration does
-            self.values |= dict.fromkeys(keys, f"failed: {type(error).__name__}: {error}")
+            if message := machine_fault(error):
+                raise MissfitError(message) from error
+            self.values |= dict.fromkeys(keys, f"{FAILED}{type(error).__name__}: {error}")
         self.seconds[step] = self.seconds.get(step, 0.0) + time.thread_time() - started
 
 
@@ -127,7 +133,9 @@ def validate(
                         known[data, each.learner] * training.target_scale + training.target_mean
                     )
                     finite = np.isfinite(scores).all()
-                    outcome.values[each] = scores if finite else "failed: its scores are not finite"
+                    outcome.values[each] = (
+                        scores if finite else f"{FAILED}its scores are not finite"
+                    )
     return outcome
 
 

@@ -15,8 +15,8 @@ ColumnChoice = Callable[[Sample], Integers]
 class TrainingSet:
     """Standardised training rows, narrowed by `choose` to the columns that a model may read."""
 
-    def __init__(self, sample: Sample, choose: ColumnChoice | None) -> None:
-        scaler = Scaler.fit(sample.X, sample.levels)
+    def __init__(self, sample: Sample, choose: ColumnChoice | None, fenced: bool) -> None:
+        scaler = Scaler.fit(sample.X, sample.levels, fenced=fenced)
         self.target_mean, self.target_scale = 0.0, 1.0
         if sample.n_classes == 0:
             self.target_mean, self.target_scale = np.ravel(
@@ -28,7 +28,7 @@ class TrainingSet:
         if choose:
             self.columns = choose(self.sample)
             self.sample = self.sample.columns(self.columns)
-        self.scaler = Scaler(scaler.mean[self.columns], scaler.scale[self.columns])
+        self.scaler = scaler.of_columns(self.columns)
 
     def select(
         self, prepared: Matrix, indicators: bool, selector: Selector | None

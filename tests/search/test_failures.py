@@ -1,0 +1,73 @@
+import sys
+from dataclasses import dataclass, field
+
+import numpy as np
+import pytest
+
+from missfit import AutoClassifier, MissfitError
+from missfit.impute import MeanModeImputer
+from missfit.learn.ridge import Ridge
+from missfit.search import space
+from missfit.search.refit import Refitter
+from tests.generated import make_sample, make_table
+from tests.search.test_executor import search
+
+
+@dataclass(frozen=True)
+class Raising(Ridge):
+    error: Exception = field(default_factory=Exception)
+
+    def fit(self, design):
+        raise self.error
+
+
+def beside_ridge(*errors):
+    settings = space.imputations("mean_mode", [MeanModeImputer()])
+    learners = [Ridge(), *(Raising(error=error) for error in errors)]
+    return space.configurations(settings, [True], [None], learners)
+
+
+def wrapped(cause):
+    error = RuntimeError("the plug-in failed")
+    error.__cause__ = cause
+    return error
+
+
+@pytest.mark.parametrize(
+    ("error", "said"),
+    [
+        (ModuleNotFoundError("No module named 'torch'"), "can't be loaded.*'torch'"),
+        (OSError("libcudnn.so: cannot open shared object file"), "can't be loaded.*libcudnn"),
+        (wrapped(ImportError("DLL load failed")), "can't be loaded.*DLL"),
+        (MemoryError(), "out of memory"),
+        (RuntimeError("DefaultCPUAllocator: can't allocate memory"), "out of memory"),
+        (Exception("std::bad_alloc"), "out of memory"),
+    ],
+)
+def test_a_fault_of_the_machine_ends_the_search_and_the_refit(error, said):
+    configurations = beside_ridge(error)
+    for n_jobs in (1, 2):
+        with pytest.raises(MissfitError, match=said):
+            search(make_sample(), configurations, n_jobs=n_jobs)
+    with pytest.raises(MissfitError, match=said):
+        Refitter(make_sample(), None, 0).pipeline(configurations[1], 1.0, np.zeros(1))
+
+
+@pytest.mark.parametrize("max_features", [None, 2])
+def test_a_fit_stops_and_says_what_to_install_when_lightgbm_cannot_load(
+    max_features, tmp_path, monkeypatch
+):
+    (tmp_path / "lightgbm.py").write_text("raise OSError('Library not loaded: libomp.dylib')")
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.delitem(sys.modules, "lightgbm", raising=False)
+    with pytest.raises(MissfitError, match=r"brew install libomp.*Library not loaded"):
+        AutoClassifier("quick", n_jobs=1, max_features=max_features).fit(*make_table())
+
+
+def test_failed_configurations_are_counted_in_one_warning(recwarn):
+    search(make_sample(), beside_ridge())
+    assert not recwarn
+    search(make_sample(), beside_ridge(ArithmeticError("no luck"), ArithmeticError("none either")))
+    (warning,) = recwarn
+    assert str(warning.message).startswith("2 of 3 configurations failed")
+    assert str(warning.message).endswith("failed: ArithmeticError: no luck")
