@@ -3,13 +3,20 @@
 from typing import TYPE_CHECKING
 
 from missfit._lazy import lazy_exports
-from missfit.errors import MissfitError
+from missfit.errors import MissfitError, MissfitWarning
 
 if TYPE_CHECKING:
     from missfit.auto.estimators import AutoClassifier, AutoRegressor, load
     from missfit.tables import read_table
 
-__all__ = ["AutoClassifier", "AutoRegressor", "MissfitError", "load", "read_table"]
+__all__ = [
+    "AutoClassifier",
+    "AutoRegressor",
+    "MissfitError",
+    "MissfitWarning",
+    "load",
+    "read_table",
+]
 
 __getattr__ = lazy_exports(
     __name__,

@@ -1,4 +1,4 @@
-"""The error that users are meant to read."""
+"""The error and the warning that users are meant to read."""
 
 from collections.abc import Iterable
 from difflib import get_close_matches
@@ -8,6 +8,10 @@ MOST_CHOICES_LISTED = 50
 
 class MissfitError(ValueError):
     """Bad input or a bad setting. The command line prints the message without a traceback."""
+
+
+class MissfitWarning(UserWarning):
+    """What a fit decided about a table, or what is unfamiliar in new rows."""
 
 
 def unknown_choice(what: str, given: object, choices: Iterable[object]) -> MissfitError:

@@ -9,7 +9,8 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from missfit import AutoClassifier, AutoRegressor, MissfitError, load
+from missfit import AutoClassifier, AutoRegressor, MissfitError, MissfitWarning, load
+from missfit.tables import ReadOptions
 from tests.generated import make_table
 
 
@@ -46,6 +47,26 @@ def test_a_saved_or_pickled_model_predicts_alike_for_one_row_or_many(fitted, tmp
         np.testing.assert_array_equal(copy.predict_proba(table.iloc[:, ::-1].assign(x=1)), expected)
         np.testing.assert_allclose(copy.predict_proba(table[:1]), expected[:1], atol=1e-9)
         pd.testing.assert_frame_equal(copy.verdict_, fitted.verdict_)
+
+
+def test_a_loaded_model_has_the_parameters_that_it_was_fitted_with(tmp_path):
+    table, y = make_table()
+    table = table.assign(who=np.arange(120) // 2, day=np.arange(120))
+    settings = {"group": "who", "time": "day", "positive": 0, "max_features": 3, "drop": ("d",)}
+    model = quick(**settings, read_options=ReadOptions(gaps=[-1]), metric="f1").fit(table, y)
+    model.save(tmp_path)
+    assert load(tmp_path).get_params() == model.get_params() | {"n_jobs": -1}
+
+
+def test_python_warns_of_rows_that_are_unlike_the_training_rows(fitted):
+    table, _ = make_table(seed=1)
+    for shifted, message in (
+        (table.assign(a=table.a + 100), "'a' lies far outside"),
+        (table.assign(a=np.nan), "'a' has gaps in 100%"),
+        (table.assign(ward="new"), "'ward' has levels unseen"),
+    ):
+        with pytest.warns(MissfitWarning, match=message):
+            assert len(fitted.predict(shifted)) == len(table)
 
 
 def test_threads_change_nothing(fitted):
@@ -110,7 +131,14 @@ def test_a_group_keeps_subjects_from_flattering_the_estimate():
     table = pd.DataFrame(traits, columns=list("abc")).assign(patient=subject)
     y = random.integers(2, size=50)[subject]
     grouped = quick(group="patient").fit(table, y)
-    assert quick().fit(table, y).estimate_.value > 0.9
+    with pytest.warns(MissfitWarning) as caught:
+        assert quick().fit(table, y).estimate_ == grouped.estimate_
+    chance, subjects = (str(warning.message) for warning in caught)
+    assert "no better than chance" in chance
+    assert "'patient' is taken for a subject's id" in subjects
+    kept = quick(features=["patient"]).fit(table, y)
+    assert kept.estimate_.value > 0.9
+    assert kept.estimate_for_new_.low < 0.5 < kept.estimate_for_new_.high
     assert grouped.estimate_.low < 0.5 < grouped.estimate_.high
     assert "patient" not in grouped.required_features_
 
@@ -119,7 +147,7 @@ def test_a_known_subject_is_recognised_by_its_number():
     random = np.random.default_rng(0)
     outcome, subject = random.integers(2, size=150), random.integers(150, size=900)
     table = pd.DataFrame({"patient_id": subject, "noise": random.normal(size=900)})
-    model = quick().fit(table[:600], outcome[subject[:600]])
+    model = quick(features="patient_id").fit(table[:600], outcome[subject[:600]])
     assert model.required_features_.count("patient_id") == 1
     for rows in (table[600:], table[600:].astype(str)):
         assert model.score(rows, outcome[subject[600:]]) > 0.95

@@ -4,10 +4,11 @@ import pytest
 from sklearn.datasets import load_breast_cancer
 
 from missfit import MissfitError
-from missfit.arrays import Sample
-from missfit.auto.screening import DriftWatch, drift, screen
+from missfit.auto.problem import Problem
+from missfit.screening import Overrules, ShiftWatch
+from missfit.screening.shift import Familiar
 from missfit.store import load, save
-from missfit.tables import Schema
+from missfit.tables import ReadOptions, Target
 
 N = 400
 
@@ -17,11 +18,14 @@ def rng():
     return np.random.default_rng(0)
 
 
-def screened(table, y, n_classes=2, grouped=False):
-    table = pd.DataFrame(table)
-    schema = Schema.infer(table).with_calendar()
-    sample = Sample(schema.encode(table), schema.levels, np.asarray(y, float), n_classes)
-    return screen(sample, schema, grouped=grouped, rows_without_target=0)
+def problem_of(table, y, n_classes=2, options=None, **overrules):
+    target = Target.infer(y, "classification" if n_classes else "regression")
+    return Problem.of(pd.DataFrame(table), y, target, Overrules(**overrules), options)
+
+
+def screened(table, y, n_classes=2, **overrules):
+    problem = problem_of(table, y, n_classes, **overrules)
+    return problem.screening, problem.schema.names, problem.units
 
 
 def noisy_labels(X, rng):
@@ -52,8 +56,7 @@ def test_row_ids_are_left_out_and_measurements_stay(rng):
     }
     screening, features, _ = screened(ids | measurements, rng.integers(2, size=N))
     assert left_out(screening) == set(ids)
-    assert features.min() == len(ids)
-    assert len(features) > len(measurements)  # the date's calendar columns
+    assert features == (*measurements, "seen (month)", "seen (weekday)")
     assert screening.subject_ids == ()
     assert "'PatientID'" in screening.remarks()[0]
 
@@ -63,25 +66,105 @@ def test_a_table_of_nothing_but_ids_is_refused(rng):
         screened({"id": np.arange(N)}, rng.integers(2, size=N))
 
 
-@pytest.mark.parametrize("name", ["subject_id", "tree"])
-def test_a_subjects_id_stays_and_is_named(rng, name):
+def visits(rng, name, spell=int):
     subject = np.repeat(np.arange(N // 4), 4)
     table = {
-        name: subject,
+        name: list(map(spell, subject)),
         "pulse": rng.integers(50, 100, N),
         "born": rng.integers(1930, 2000, N // 4)[subject],
+        "income": rng.integers(20_000, 90_000, N // 4)[subject],
         "height": rng.normal(170, 9, N // 4)[subject],
     }
-    table["fast"] = table["pulse"] > 80
-    table["double"] = table["pulse"] * 2
-    y = rng.integers(2, size=N // 4)[subject]
-    screening, features, units = screened(table, y)
-    assert screening.subject_ids == (name,)
-    assert f"--group '{name}'" in screening.warnings()[-1]
-    assert screening.leaks == ()
-    assert len(features) == 6
-    assert len(set(units)) > 0.95 * N  # a subject's rows are not copies
-    assert screened(table, y, grouped=True)[0].subject_ids == ()
+    table |= {"fast": table["pulse"] > 80, "double": table["pulse"] * 2}
+    return pd.DataFrame(table), subject
+
+
+@pytest.mark.parametrize("spell", [int, "P{}".format])
+@pytest.mark.parametrize(("name", "fixed_target"), [("PatientID", False), ("who", True)])
+def test_a_subjects_id_groups_the_folds_and_is_no_feature(rng, name, fixed_target, spell):
+    table, subject = visits(rng, name, spell)
+    table["surname"] = [f"Name{7 * number % 101}" for number in subject]
+    y = rng.integers(2, size=N)[subject if fixed_target else slice(None)]
+    order = rng.permutation(N)
+    screening, features, units = screened(table.iloc[order], y[order])
+    assert set(table) - set(features) == {name, "surname"}
+    np.testing.assert_array_equal(pd.factorize(units)[0], pd.factorize(subject[order])[0])
+    assert "--feature" in screening.decisions()[0]
+    assert (screening.leaks, screening.subject_ids) == ((), ())
+
+
+def test_a_kept_or_doubtful_id_stays_a_feature_and_has_folds_of_its_own(rng):
+    for name, overrules in (("patient", {"features": ("patient",)}), ("loan_id", {}), ("k", {})):
+        problem = problem_of(visits(rng, name)[0], rng.integers(2, size=N), **overrules)
+        assert problem.screening.subject_ids == (name,)
+        assert {name, f"{name} (level)"} <= set(problem.schema.names)
+        assert (len(set(problem.units)), len(set(problem.doubtful_units))) == (N, N // 4)
+
+
+@pytest.mark.parametrize("name", ["Suburb", "MGR_ID", "store", "postcode"])
+def test_places_shops_and_managers_are_plain_features(rng, name):
+    table, subject = visits(rng, name, "c{}".format)
+    screening, features, units = screened(table, rng.normal(size=N) + subject % 7, 0)
+    assert (name in features, len(set(units)), screening.subject_ids) == (True, N, ())
+
+
+def test_counts_and_school_subjects_are_no_subjects(rng):
+    table = {"child": rng.poisson(2, N) ** 2, "subject": rng.choice(list("abcdefghijkl"), N)}
+    assert screened(table, rng.integers(2, size=N))[1] == ("child", "subject")
+
+
+def test_subjects_who_return_in_every_period_do_not_block_forward_folds(rng):
+    table = visits(rng, "patient_id")[0].assign(wave=np.tile(np.arange(4), N // 4))
+    screening, features, units = screened(table, rng.integers(2, size=N), time="wave")
+    assert ("patient_id" in features, len(set(units))) == (False, N)
+    assert "censoring is not handled" in screening.warnings()[-1]
+
+
+def test_columns_are_not_ids_for_being_all_that_tells_rows_apart(rng):
+    town, weight = rng.integers(12, size=120), rng.integers(50, 100, 150)
+    towns = {"town": [f"t{t}" for t in town], "region": town % 2}
+    assert screened(towns, town + rng.normal(size=120), 0)[1] == ("town", "region")
+    assert screened({"weight": weight}, weight > 75)[1] == ("weight",)
+
+
+def test_no_id_or_text_is_stored_unless_it_is_asked_for(rng):
+    table = pd.DataFrame(
+        {
+            "note": [f"seen on ward {i} today" for i in range(N)],
+            "email": [f"u{i}@example.org" if i % 2 else None for i in range(N)],
+            "job": [f"job{i if i < 100 else i % 5}" for i in range(N)],
+            "x": rng.normal(size=N),
+        }
+    )
+    y = rng.integers(2, size=N)
+    problem = problem_of(table, y)
+    assert [len(column.levels) for column in problem.schema.columns] == [0, 5, 0]
+    np.testing.assert_array_equal(np.isnan(problem.sample.X[:, 0]), table.email.isna())
+    assert "free text: 'note'" in problem.screening.remarks()[0]
+    forced = problem_of(table, y, features=("note",), drop=("x", "email")).schema
+    assert (forced.names, len(forced.columns[0].levels)) == (("note", "job"), N)
+
+
+def test_a_code_is_a_gap_that_the_model_still_tells_from_other_gaps(rng):
+    gain, dose = rng.integers(0, 9000, N) * 1.0, rng.normal(5, 1, N)
+    gain[:9], gain[9:20], dose[:30] = 99_999, np.nan, -9
+    table, y = {"gain": gain, "dose": dose}, rng.integers(2, size=N)
+    problem = problem_of(table, y)
+    assert problem.schema.names == ("gain", "dose", "gain (code)")
+    assert np.isnan(problem.sample.X).sum(axis=0).tolist() == [20, 30, 0]
+    np.testing.assert_array_equal(problem.sample.X[:, 2], gain == 99_999)
+    assert "99999 in 'gain'; -9 in 'dose'. --not-gap" in problem.screening.decisions()[0]
+    np.testing.assert_array_equal(problem.schema.encode([[99_999, 4]]), [[np.nan, 4, 1]])
+    spared = problem_of(table, y, options=ReadOptions(not_gaps=["gain=99999"]))
+    assert np.isnan(spared.sample.X).sum(axis=0).tolist() == [11, 30]
+
+
+def test_zeros_far_below_a_measurement_stay_and_are_named(rng):
+    table = {"bmi": rng.normal(28, 3, N), "spent": rng.lognormal(size=N)}
+    problem = problem_of(pd.DataFrame(table).mask(rng.random((N, 2)) < 0.1, 0), np.arange(N) % 2)
+    assert not np.isnan(problem.sample.X).any()
+    assert "of 'bmi'. They" in problem.screening.decisions()[0]
+    assert "--gap bmi=0" in problem.screening.decisions()[0]
 
 
 def latent_classes(rng, n_columns, n_classes, flips):
@@ -185,14 +268,39 @@ def test_drift_is_told_from_chance_and_adds_up_over_chunks(rng):
         return pd.DataFrame({"lab": lab, "site": rng.choice(list(levels), N)})
 
     train = draw(0.2, "ab")
-    screening, schema = screened(train, rng.integers(2, size=N))[0], Schema.infer(train)
-    assert drift(screening, schema, schema.encode(draw(0.2, "ab"))) == []
+    problem = problem_of(train, rng.integers(2, size=N))
+    familiar, schema = Familiar.of(problem.screening, problem.schema), problem.schema
+    assert ShiftWatch(familiar).add(schema.encode(draw(0.2, "ab"))).sentences() == []
     moved = schema.encode(draw(0.7, "abz"))
-    assert drift(screening, schema, moved[:1]) == []
-    gaps, unseen = drift(screening, schema, moved)
+    assert ShiftWatch(familiar).add(moved[:1]).sentences() == []
+    gaps, unseen = ShiftWatch(familiar).add(moved).sentences()
     assert "'lab' has gaps" in gaps
     assert "'site' has levels unseen" in unseen
-    watch = DriftWatch(screening, schema)
+    watch = ShiftWatch(familiar)
     for chunk in np.array_split(moved, 7):
         watch.add(chunk)
     assert watch.sentences() == [gaps, unseen]
+
+
+def test_another_unit_is_a_shift_but_later_dates_years_and_counters_are_not(rng):
+    def draw(start):
+        steps = start + rng.integers(300, size=N)
+        return pd.DataFrame(
+            {
+                "creatinine": rng.lognormal(4.5, 0.5, N),
+                "seen": pd.Timestamp("2020-01-01") + pd.to_timedelta(steps, "D"),
+                "built": 2000 + steps // 60,
+                "week": steps // 7,
+                "total": np.sort(steps) * 1.5,
+            }
+        )
+
+    problem = problem_of(draw(0), rng.integers(2, size=N))
+    familiar, later = Familiar.of(problem.screening, problem.schema), draw(1000)
+    assert ShiftWatch(familiar).add(problem.schema.encode(later)).sentences() == []
+    for factor in (1 / 88, 88):
+        X = problem.schema.encode(later.assign(creatinine=later.creatinine * factor))
+        assert "'creatinine'" in "".join(ShiftWatch(familiar).add(X).reasons_to_refuse())
+        few = ShiftWatch(familiar).add(X[:19])
+        assert (few.reasons_to_refuse(), len(few.sentences())) == ([], 1)
+        assert familiar.remarks(X[:1]) == ["Column 'creatinine' is far outside its training range."]

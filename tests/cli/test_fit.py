@@ -81,14 +81,23 @@ def test_reading_flags_are_frozen_into_the_model(quick_fit, missfit, patients):
     )
 
 
+def test_a_regressions_metric_makes_ratings_a_regression(quick_fit, patients):
+    table = patients[["age"]][:60].assign(stars=[1, 2, 3, 4, 5] * 12)
+    assert "regression" in quick_fit(table, "stars", "--metric", "rmse").out
+
+
 def test_group_and_time_reach_the_search(quick_fit, patients):
     table = patients[["admitted", "age", "readmitted"]][:120]
     table = table.assign(subject_id=[f"s{row // 3}" for row in range(120)])
-    assert "--group 'subject_id'" in quick_fit(table, "readmitted").out.splitlines()[0]
+    assert "'subject_id' is taken for a subject's id" in quick_fit(table, "readmitted").out
+    kept = quick_fit(table, "readmitted", "--feature", "Subject_ID", "--drop", "age", "--overwrite")
+    assert "--group 'subject_id'" in kept.out.splitlines()[0]
+    assert "For new values of 'subject_id': 0." in kept.out
+    assert "age" not in load("model").required_features_
     ran = quick_fit(
         table, "readmitted", "--group", "subject_id", "--time", "admitted", "--overwrite"
     )
-    assert (ran.code, "subject_id" in ran.out) == (0, False)
+    assert (ran.code, "censoring is not handled" in ran.out) == (0, True)
     assert "subject_id" not in load("model").required_features_
 
 

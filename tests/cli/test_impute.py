@@ -49,6 +49,105 @@ def test_ids_and_empty_columns_are_not_invented(missfit, patients):
     assert ran.err.count("keeps its gaps") == 2
 
 
+@pytest.fixture
+def impute(missfit):
+    def of(columns, *flags):
+        pd.DataFrame(columns, dtype=object).to_csv("t.csv", index=False)
+        return missfit("impute", "t.csv", *flags)
+
+    return of
+
+
+def holed(cells):
+    return [None if row % 10 == 4 else cell for row, cell in enumerate(cells)]
+
+
+RANDOM = np.random.default_rng(0)
+NOISE = RANDOM.normal(26, 2, 60).round(1)
+DAYS = pd.date_range("2021-01-03 10:00", periods=60, freq="13D")
+
+
+def test_identities_texts_and_rare_events_keep_their_gaps_unless_named(impute):
+    left = {
+        "patient_id": holed(RANDOM.permutation(9000)[:20].repeat(3)),
+        "contact": holed(f"u{row // 2}@example.org" for row in range(60)),
+        "comment": holed(f"call back about result {row}" for row in range(60)),
+        "died_on": [day.date() if row % 20 == 0 else None for row, day in enumerate(DAYS)],
+        "left_on": [day.date() if row % 2 else None for row, day in enumerate(DAYS)],
+    }
+    table = left | {"x": NOISE, "lab": [x if row % 5 < 2 else None for row, x in enumerate(NOISE)]}
+    ran = impute(table)
+    assert (ran.table == "").sum().tolist() == [6, 6, 6, 57, 30, 0, 0]
+    assert ran.err.count("keeps its gaps") == ran.err.count("--only") == len(left)
+    assert "Column 'lab': filled 36." in ran.err
+    assert (impute(table, "--only", "died_on").table == "").sum().tolist() == [
+        6,
+        6,
+        6,
+        0,
+        30,
+        0,
+        36,
+    ]
+    assert (impute(table, "--skip", "lab").table.lab == "").sum() == 36
+
+
+def test_what_a_row_says_is_absent_stays_absent(impute):
+    cars = np.arange(60) % 3
+    garage = np.where(cars == 0, "NA", RANDOM.choice(["attached", "detached"], 60))
+    garage[1] = "NA"
+    ran = impute({"cars": cars, "garage": garage, "zone": ["NA", "EU", "XYZ", "QQ"] * 15})
+    np.testing.assert_array_equal(ran.table.garage == "NA", cars == 0)
+    assert (ran.table.zone == "NA").sum() == 15
+    for line in ran.err.splitlines():
+        assert "--not-gap" in line
+        assert "--gap" in line
+
+
+@pytest.mark.parametrize("imputer", ["mean_mode", "missforest"])
+def test_a_code_is_filled_with_one_that_exists(impute, imputer):
+    codes = {
+        "vote": [-1, 1] * 30,
+        "ward": [10, 20, 90] * 20,
+        "place": RANDOM.choice(RANDOM.integers(10_000, 99_999, 40), 60),
+        "diagnosis": RANDOM.choice(["V12", "E700", *(f"{n}.1" for n in range(100, 900, 37))], 60),
+        "org": ["00412", "00977", "01530", "2210.5"] * 15,
+    }
+    table = {name: holed(cells) for name, cells in codes.items()} | {"x": NOISE}
+    filled = impute(table, "--imputer", imputer).table
+    for name, cells in codes.items():
+        assert set(filled[name]) <= set(map(str, cells)), name
+
+
+@pytest.mark.parametrize(
+    ("cells", "form"),
+    [
+        (DAYS.strftime("%Y%m%d"), r"202\d(0\d|1[012])([012]\d|3[01])"),
+        (DAYS.strftime("%Y-%m-%dT%H:%M:%S+09:00"), r"202\d-\d\d-\d\dT10:00:00\+09:00"),
+        (DAYS.strftime("%d %b %y %I:%M %p"), r"\d\d [A-Z][a-z]{2} 2\d 10:00 AM"),
+        ([5.4e-79, *NOISE[1:].round()], r"\d\d"),
+        ([f"CHF {x}" for x in NOISE], r"CHF 2\d(\.\d)?"),
+    ],
+)
+def test_a_fill_has_its_columns_own_form(impute, cells, form):
+    filled = impute({"x": NOISE, "v": holed(cells)}).table
+    assert filled.v[4::10].str.fullmatch(form).all(), filled.v[4::10]
+
+
+def test_codes_teach_nothing_and_only_impossible_ones_are_overwritten(impute):
+    def coded(code, cells):
+        return holed(code if row % 10 == 0 else cell for row, cell in enumerate(cells))
+
+    table = {"a": coded(-999, NOISE), "b": coded(999.9, NOISE), "c": coded("<20", NOISE)}
+    ran = impute(table | {"ends": coded("9999-12-31", DAYS.date)}, "--imputer", "mean_mode")
+    assert ran.table.iloc[0].tolist()[1:] == ["999.9", "<20", "9999-12-31"]
+    assert ran.table.iloc[4, :3].astype(float).between(24, 28).all()
+    assert 24 < float(ran.table.a[0]) < 28
+    assert ran.table.ends[4].startswith("2022")
+    assert "--gap=999.9" in ran.err
+    assert impute(table, "--not-gap=-999").table.a[0] == "-999"
+
+
 def test_mistakes_are_refused(missfit):
     Path("t.csv").write_text("a,b\n1,\n2,3\n")
     assert "Did you mean 'missforest'?" in missfit("impute", "t.csv", "--imputer", "misforest").err

@@ -67,6 +67,22 @@ def test_drift_is_reported_beside_the_table(predict, fitted, patients):
     assert len(ran.table) == len(patients)
 
 
+def test_another_unit_is_refused_before_anything_is_written(
+    predict, missfit, fitted, patients, monkeypatch
+):
+    monkeypatch.setattr(tables, "read_chunks", partial(tables.read_chunks, most_cells=1000))
+    table = patients.assign(glucose=pd.to_numeric(patients.glucose) / 18)
+    for flags in ([], ["--out", "out.csv"]):
+        ran = predict(table, *flags)
+        assert (ran.code, ran.out, Path("out.csv").exists()) == (2, "", False)
+        assert "'glucose'" in ran.err
+        assert "--allow-shift" in ran.err
+    assert "'glucose' lies far" in missfit("evaluate", fitted.model, "new.csv").err
+    for rows, flags in ((table, ["--allow-shift"]), (table[:19], [])):
+        ran = predict(rows, *flags)
+        assert (len(ran.table), "Warning: Column 'glucose' lies" in ran.err) == (len(rows), True)
+
+
 def test_mistakes_get_one_message_and_lose_no_file(predict, fitted, patients):
     required = load(fitted.model).required_features_[0]
     Path("earlier.csv").write_text("mine")

@@ -65,11 +65,10 @@ def test_filling_changes_only_gaps(saved, form):
 
 
 def test_fills_are_written_like_their_column_and_words_stay(saved):
-    text = "x;day\n1,5;13.01.1970\n<1;\nNA;14.01.1970\n2,5;\n3,5;\n"
+    text = "x;day\n1,5;13.01.1970\nlow;\nNA;14.01.1970\n2,5;\n3,5;\n"
     cells = read_cells(saved(text))
-    with pytest.warns(UserWarning, match="<1"):
-        filled = Schema.infer(cells).fill_gaps(cells, np.full((5, 2), 2.25))
-    assert filled.x.tolist() == ["1,5", "<1", "2,25", "2,5", "3,5"]
+    filled = Schema.infer(cells).fill_gaps(cells, np.full((5, 2), 2.25))
+    assert filled.x.tolist() == ["1,5", "low", "2,25", "2,5", "3,5"]
     assert filled.day[1] == "03.01.1970"
 
 

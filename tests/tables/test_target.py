@@ -4,7 +4,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from missfit import MissfitError
-from missfit.tables import Target, read_cells
+from missfit.tables import ReadOptions, Target, read_cells
 
 
 @pytest.mark.parametrize(
@@ -49,6 +49,8 @@ def test_a_files_labels_are_typed_if_they_print_the_same(saved, cells, classes):
         (["b", "a"], None, "b"),
         (["abnormal", "normal"], None, "abnormal"),
         (["event", "no event"], None, "event"),
+        (["flu", "notflu"], None, "flu"),
+        (["Y", "y", "Y", "n", "N"], None, "y"),
         (["north", "east"], None, "north"),
         ([-1, 1], None, 1),
         ([0, 1], "0", 0),
@@ -87,6 +89,13 @@ def test_gaps_are_no_class_but_a_rare_word_is():
 def test_a_target_that_does_not_fit_is_refused(y, settings, message):
     with pytest.raises(MissfitError, match=message):
         Target.infer(y, **settings)
+
+
+@pytest.mark.parametrize("values", [[0, 1] * 5, np.arange(10) / 3])
+def test_a_code_for_a_gap_is_no_target(values):
+    y = [*values, -999, -999]
+    assert_array_equal(Target.infer(y).encode(y), [*values, np.nan, np.nan])
+    assert not np.isnan(Target.infer(y, options=ReadOptions(not_gaps=[-999])).encode(y)).any()
 
 
 def test_a_new_class_is_named():

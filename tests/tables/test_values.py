@@ -8,6 +8,7 @@ from numpy.testing import assert_array_equal
 
 from missfit import MissfitError
 from missfit.tables import ReadOptions, Schema, read_table
+from missfit.tables.gaps import gap_codes
 
 
 def read(cells, **options):
@@ -23,7 +24,7 @@ def test_gap_in_any_column(gap):
     assert_array_equal(read(["1970-01-02", gap])[1], [1, nan])
 
 
-@pytest.mark.parametrize("word", ["-", "None", "Unknown", "Na"])
+@pytest.mark.parametrize("word", ["-", ":", "None", "Unknown", "Na"])
 def test_gap_only_among_numbers(word):
     assert_array_equal(read(["1", word, "2.5"])[1], [1, nan, 2.5])
     assert word in read(["Light", word, "+"])[0].levels
@@ -45,6 +46,7 @@ def test_case_tells_codes_apart_but_not_words():
 
 def test_na_is_a_level_among_places_or_on_request():
     assert read(["US", "NA", "ZA", ""])[0].levels == ("NA", "US", "ZA")
+    assert read(["EU", "NA", "ROW"])[0].levels == ("EU", "NA", "ROW")
     assert read(["NY", "NA", "TX", "CA"])[0].levels == ("CA", "NY", "TX")
     assert read(["a", "NA"], not_gaps=["NA"])[0].levels == ("NA", "a")
 
@@ -69,6 +71,9 @@ def test_codes_keep_every_character(cells):
         (["$1,200.50", "-$3", "4 €"], [1200.5, -3, 4]),
         (["12.5%", "3 %"], [12.5, 3]),
         (["70 kg", "81.5 kg"], [70, 81.5]),
+        (["CHF 470.4", "CHF 1'856.41"], [470.4, 1856.41]),
+        (["$1,000", "$39,360"], [1000, 39360]),
+        (["0", "07", "1", "2", "37"], [0, 7, 1, 2, 37]),
         (["inf", "-Infinity", "1e300", "1e999", "2"], [nan, nan, nan, nan, 2]),
     ],
 )
@@ -81,6 +86,8 @@ def test_number_forms(cells, values):
 def test_an_ambiguous_number_names_its_flag(saved):
     with pytest.raises(MissfitError, match=r"'x' has '1,234'.*--decimal"):
         read(["1,234", "12"])
+    with pytest.raises(MissfitError, match="--decimal"):
+        read(["500", "1.137", "503", "2.370"])
     assert_array_equal(read(["1,234", "12"], decimal=".")[1], [1234, 12])
     assert_array_equal(read(["1,234", "1.234"], decimal=",")[1], [1.234, 1234])
     with pytest.raises(MissfitError, match="--decimal"):
@@ -90,10 +97,53 @@ def test_an_ambiguous_number_names_its_flag(saved):
 
 
 def test_stray_words_are_gaps_and_are_named():
-    with pytest.warns(UserWarning, match=r"'<5', 'n\.d\.'"):
+    with pytest.warns(UserWarning, match=r"\('n\.d\.'\)"):
         column, values = read([*map(str, range(5, 50)), "<5", "n.d."])
-    assert_array_equal(values, [*range(5, 50), nan, nan])
-    assert "'<5'" in column.notes[0]
+    assert_array_equal(values, [*range(5, 50), 5, nan])
+    assert "'n.d.'" in column.notes[0]
+
+
+def test_bounds_are_numbers_among_measurements_and_levels_among_ranges():
+    table = pd.DataFrame({"x": [*map(str, range(60, 90)), "<60", ">= 90"]})
+    schema = Schema.infer(table)
+    assert schema.encode(table)[-2:, 0].tolist() == [60, 90]
+    assert schema.encode(pd.DataFrame({"x": ["≤15"]})) == 15
+    assert read(["<=50K", ">50K"])[0].kind == read(["<5", "5", ">5"])[0].kind == "category"
+
+
+def test_a_unit_that_is_typed_now_and_then_is_read_and_never_converted():
+    with pytest.warns(UserWarning, match="160 lb"):
+        values = read([*map(str, range(60, 80)), "70 kg", "81kg", "65 kg", "160 lb"])[1]
+    assert_array_equal(values[-4:], [70, 81, 65, nan])
+
+
+AROUND_26 = np.random.default_rng(0).normal(26, 3, 40).round(1).tolist()
+
+
+@pytest.mark.parametrize(
+    ("values", "codes"),
+    [
+        ([*AROUND_26, -999, -999, -998, 999.9, 999.9], (-999, -998, 999.9)),
+        ([*AROUND_26, -9, -9], (-9,)),
+        ([*range(-10, 30), -200, -200], (-200,)),
+        ([*range(0, 42_000, 500), 99_999, 99_999], (99_999,)),
+        ([1, 2, 3, 4, 5, 98, 99, 99], (98, 99)),
+        ([*AROUND_26, 9999], (9999,)),
+        ([*AROUND_26, 99], ()),
+        ([*AROUND_26, 500, 500], ()),
+        ([*range(18, 96), 99, 99], ()),
+        ([*range(-1, 9), -1, -2, -2], ()),
+        ([-1, 0, 1] * 9, ()),
+        ([49, 99, 149, 199, 299, 399, 999, 999], ()),
+    ],
+)
+def test_codes_for_gaps_repeat_lie_far_off_and_look_like_codes(values, codes):
+    assert gap_codes(np.array([*values, nan])) == codes
+
+
+def test_an_open_end_is_a_code_and_new_years_day_is_not():
+    days = read(["2021-01-01", "2021-01-01", "2021-03-04", "2022-05-06", *["9999-12-31"] * 2])[1]
+    assert gap_codes(days, are_days=True) == (days[-1],)
 
 
 def test_a_word_among_few_numbers_is_a_level():
@@ -103,15 +153,16 @@ def test_a_word_among_few_numbers_is_a_level():
     assert_array_equal(read(["1", "more"], numbers=["x"])[1], [1, nan])
 
 
-def test_a_sentinel_is_named_and_set_by_option():
-    column, values = read(["35", "-999", "60.5"])
-    assert values[1] == -999
-    assert "--gap=-999" in column.notes[0]
+def test_versions_are_told_apart_by_closing_zeros():
+    assert read(["1.1", "1.10", "1.2"] * 2)[0].levels == ("1.1", "1.10", "1.2")
+    assert read(["1.1", "1.10", "1.05"] * 2)[0].kind == "number"
+
+
+def test_a_number_is_made_a_gap_by_option():
     for cells in (["35", "-999.0"], [35, -999]):
         assert_array_equal(read(cells, gaps=[-999])[1], [35, nan])
         assert_array_equal(read(cells, gaps=["x=-999"])[1], [35, nan])
         assert_array_equal(read(cells, gaps=["y=-999"])[1], [35, -999])
-    assert not read(["20", "99", "85"])[0].notes
 
 
 @pytest.mark.parametrize(
@@ -119,7 +170,7 @@ def test_a_sentinel_is_named_and_set_by_option():
     [
         *("2020-03-14", "2020/3/14", "14/03/2020", "3/14/2020", "14.03.20", "14 Mar 2020"),
         *("14-Mar-20", "14MAR2020", "March 14, 2020", "3/14/2020 12:00 AM", "2020-03-14T00:00Z"),
-        *("2020-03-14 05:30:00+05:30", "13/03/2020 20:30 -0330"),
+        *("2020-03-14 05:30:00+05:30", "13/03/2020 20:30 -0330", "14-Mär-2020", "14 marzo 2020"),
     ],
 )
 def test_date_forms(text):
@@ -137,6 +188,31 @@ def test_an_ambiguous_date_names_its_flag():
     assert read(["01/02/1970"], date_order="mdy")[1] == 1
     assert read(["01.02.1970"])[1] == 31
     assert read(["01/02/1970", "13/02/1970"])[1][0] == 31
+
+
+@pytest.mark.parametrize(
+    ("cells", "years"),
+    [
+        (["13/01/45", "14/02/69", "15/03/93"], [1945, 1969, 1993]),
+        (["13/01/98", "14/02/03"], [1998, 2003]),
+        (["13/01/28", "14/02/41"], [2028, 2041]),
+        (["98/01/13", "03/02/14"], [1998, 2003]),
+        ([19990103, 20210116, 20221231], [1999, 2021, 2022]),
+    ],
+)
+def test_years_are_found_and_one_row_is_read_as_in_its_column(cells, years):
+    table = pd.DataFrame({"x": cells})
+    schema = Schema.infer(table)
+    days = np.concatenate([schema.encode(table[row : row + 1])[0] for row in table.index])
+    assert pd.to_datetime(days, unit="D").year.tolist() == years
+
+
+def test_dates_that_may_start_with_the_year_are_refused():
+    days = pd.date_range("2021-01-03", periods=30, freq="13D")
+    with pytest.raises(MissfitError, match="--date-order ymd"):
+        read(days.strftime("%y/%m/%d"))
+    assert_array_equal(read(days.strftime("%y/%m/%d"), date_order="ymd")[1], read(days)[1])
+    assert_array_equal(read(days.strftime("%d/%m/%y"))[1], read(days)[1])
 
 
 def test_an_option_for_an_unknown_column_is_refused(saved):

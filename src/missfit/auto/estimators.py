@@ -3,7 +3,8 @@
 import math
 import os
 import time as clock
-from collections.abc import Callable
+import warnings
+from collections.abc import Callable, Sequence
 from dataclasses import asdict
 from numbers import Integral, Real
 from typing import Any, ClassVar, Self
@@ -20,11 +21,12 @@ from missfit.auto.efforts import EFFORTS
 from missfit.auto.fitting import Request, fit_model
 from missfit.auto.model import Model
 from missfit.auto.problem import Problem
-from missfit.errors import MissfitError, unknown_choice
+from missfit.errors import MissfitError, MissfitWarning, unknown_choice
 from missfit.evaluate.bootstrap import Estimate
 from missfit.evaluate.metrics import metric_for
+from missfit.screening import Overrules
 from missfit.tables import ReadOptions, Target, as_frame
-from missfit.tables.frames import as_array
+from missfit.tables.frames import as_array, native
 
 VERDICT_COLUMNS = (
     "gain",
@@ -48,6 +50,8 @@ class _Auto(BaseEstimator):
         max_features: int | None = None,
         time_limit: float | None = None,
         margin: float | None = None,
+        drop: Sequence[Any] | None = None,
+        features: Sequence[Any] | None = None,
         group: Any = None,
         time: Any = None,
         read_options: ReadOptions | None = None,
@@ -60,6 +64,8 @@ class _Auto(BaseEstimator):
         self.max_features = max_features
         self.time_limit = time_limit
         self.margin = margin
+        self.drop = drop
+        self.features = features
         self.group = group
         self.time = time
         self.read_options = read_options
@@ -87,12 +93,14 @@ class _Auto(BaseEstimator):
             seed=int(seed) % 2**30,  # folds add to it, and LightGBM's seeds are 32-bit
             n_jobs=self.n_jobs,
             progress=self.progress,
+            parameters=self._storable_parameters(),
         )
+        overrules = Overrules(_labels(self.drop), _labels(self.features), self.group, self.time)
         with threadpool_limits(1):
-            problem = Problem.of(
-                table, y, target, group=self.group, time=self.time, options=self.read_options
-            )
+            problem = Problem.of(table, y, target, overrules, self.read_options)
             self.model_ = fit_model(problem, target, request)
+        for sentence in (*self.model_.findings.warnings(), *problem.screening.decisions()):
+            warnings.warn(sentence, MissfitWarning, stacklevel=2)
         if all(isinstance(label, str) for label in table.columns):
             self.feature_names_in_ = np.array(table.columns, dtype=object)
         elif hasattr(self, "feature_names_in_"):
@@ -111,6 +119,17 @@ class _Auto(BaseEstimator):
     def estimate_(self) -> Estimate:
         """The score to expect on new rows: `metric`, `value`, and `low` and `high` at 95 %."""
         return self._fitted.findings.estimate
+
+    @property
+    def estimate_for_new_(self) -> Estimate | None:
+        """`estimate_` for new subjects, where a feature may be a subject's id; else None."""
+        return self._fitted.findings.estimate_for_new
+
+    @property
+    def roles_(self) -> dict[str, str]:
+        """What each column was taken for, such as "measurement" or "subject id"."""
+        screening = self._fitted.findings.screening
+        return {c.name: c.role or c.kind for c in screening.columns} if screening else {}
 
     @property
     def leaderboard_(self) -> pd.DataFrame:
@@ -147,6 +166,17 @@ class _Auto(BaseEstimator):
         check_is_fitted(self, "model_")
         return self.model_
 
+    def _storable_parameters(self) -> dict[str, Any]:
+        """The parameters that say what was fitted, rather than how it was run."""
+        kept = {
+            name: _labels(value) if name in ("drop", "features") else native(value)
+            for name, value in self.get_params(deep=False).items()
+            if value is not None and name not in ("n_jobs", "progress", "random_state")
+        }
+        if self.read_options:
+            kept["read_options"] = self.read_options.given()
+        return kept
+
     def _check_parameters(self) -> None:
         if self.effort not in EFFORTS:
             raise unknown_choice("effort", self.effort, EFFORTS)
@@ -175,6 +205,8 @@ class AutoClassifier(ClassifierMixin, _Auto):
     max_features: the most columns that the model may need.
     time_limit: seconds after which `fit` returns the best model so far.
     margin: the least gain in `metric` that makes an imputer worth it.
+    drop: columns to leave out.
+    features: columns to keep, although they look like ids or free text.
     group: a column of subjects, whose rows then stay together. It is not a feature.
     time: a column of dates or numbers, along which validation then runs forward.
     positive: the class that a binary F1 is about.
@@ -191,6 +223,8 @@ class AutoClassifier(ClassifierMixin, _Auto):
         max_features: int | None = None,
         time_limit: float | None = None,
         margin: float | None = None,
+        drop: Sequence[Any] | None = None,
+        features: Sequence[Any] | None = None,
         group: Any = None,
         time: Any = None,
         positive: Any = None,
@@ -205,6 +239,8 @@ class AutoClassifier(ClassifierMixin, _Auto):
             max_features=max_features,
             time_limit=time_limit,
             margin=margin,
+            drop=drop,
+            features=features,
             group=group,
             time=time,
             read_options=read_options,
@@ -234,6 +270,18 @@ def load(folder: str | os.PathLike[str]) -> AutoClassifier | AutoRegressor:
     model = Model.load(folder)
     findings = model.findings
     kind = AutoClassifier if model.target.n_classes else AutoRegressor
-    estimator = kind(findings.effort, metric=findings.estimate.metric, random_state=findings.seed)
+    parameters = {"effort": findings.effort, "metric": findings.estimate.metric}
+    estimator = kind(random_state=findings.seed).set_params(**parameters | findings.parameters)
+    if estimator.read_options is not None:
+        estimator.read_options = ReadOptions(**findings.parameters["read_options"])
+    if model.target.positive is not None:
+        estimator.positive = model.target.classes[model.target.positive]
     estimator.model_ = model
     return estimator
+
+
+def _labels(given: Any) -> tuple[Any, ...]:
+    """Column labels, of which one may be given bare."""
+    if given is None:
+        return ()
+    return tuple(map(native, given if pd.api.types.is_list_like(given) else [given]))

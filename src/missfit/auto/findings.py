@@ -1,12 +1,12 @@
 """What a fit found out about its table, kept with the model and shown in its report."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from missfit.auto.diagnostics import Diagnostics
-from missfit.auto.screening import Screening
 from missfit.evaluate.bootstrap import Estimate
 from missfit.evaluate.verdict import Decision
+from missfit.screening import Screening
 from missfit.store import stored
 
 BASELINE, INDICATORS = "mean_mode", "indicators"  # the names of the verdict's first and last lines
@@ -55,3 +55,17 @@ class Findings:
     equivalent_features: tuple[tuple[str, ...], ...] = ()
     screening: Screening | None = None
     diagnostics: Diagnostics | None = None
+    # For rows whose value in the first of `screening.subject_ids` is new.
+    estimate_for_new: Estimate | None = None
+    beats_chance: bool = True  # the whole interval is better than a constant prediction
+    parameters: dict[str, Any] = field(default_factory=dict)  # the estimator's, as far as given
+
+    def warnings(self) -> list[str]:
+        """Sentences that change what the estimate means."""
+        sentences = self.screening.warnings() if self.screening else []
+        if not self.beats_chance:
+            sentences.append(
+                "The model is no better than chance, as far as these rows can tell: the "
+                "estimate's interval includes the score of ignoring every column."
+            )
+        return sentences

@@ -4,7 +4,8 @@ import math
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 from joblib import Parallel, delayed
@@ -18,11 +19,14 @@ from missfit.auto.findings import Findings
 from missfit.auto.model import Model
 from missfit.auto.problem import Problem
 from missfit.deadline import OutOfTime, until
-from missfit.evaluate.bootstrap import Estimate, ranking
+from missfit.errors import MissfitError
+from missfit.evaluate.bootstrap import RESAMPLES, Estimate, ranking
 from missfit.evaluate.calibration import Calibrator
 from missfit.evaluate.decisions import tuned_class_weights
 from missfit.evaluate.ensemble import blend
 from missfit.evaluate.metrics import Metric
+from missfit.evaluate.truth import Truth
+from missfit.learn.likelihood import probabilities
 from missfit.search.column_budget import ColumnBudget
 from missfit.search.executor import Protocol, Search
 from missfit.search.folds import Fold, forward_folds, stratified_folds
@@ -50,6 +54,7 @@ class Request:
     seed: int
     n_jobs: int | None
     progress: Callable[[float], None] | None
+    parameters: dict[str, Any]  # kept with the model, for `load`
 
 
 def fit_model(problem: Problem, target: Target, request: Request) -> Model:
@@ -100,11 +105,23 @@ def fit_model(problem: Problem, target: Target, request: Request) -> Model:
         verdict = comparisons(judged, [finished[place] for place in order], refitter)
         shares = importance(problem, ensemble, seed)
         equivalents = equivalent_features(problem)
+    estimate, estimate_for_new = Estimate.of(metric, blended.out_of_bag, truth), None
+    if problem.doubtful_units is not None and time.time() < request.deadline:
+        with suppress(MissfitError):  # there may be too few values to validate on
+            by_value = replace(problem, units=problem.doubtful_units)
+            estimate_for_new = _estimate_again(
+                search,
+                replace(protocol, folds=_folds(by_value, plan, seed), units=by_value.units),
+                {
+                    search.complete[chosen[place]]: (weight, *calibrator.affine(place))
+                    for place, weight in zip(members, weights, strict=True)
+                },
+            )
     findings = Findings(
         effort=request.effort,
         seed=seed,
         n_rows=len(sample.y),
-        estimate=Estimate.of(metric, blended.out_of_bag, truth),
+        estimate=estimate,
         cv_score=float(metric.sign * merits[order[0]]),
         leaderboard=leaderboard(
             search, order, merits, dict(zip(search.complete[places], weights, strict=True))
@@ -116,6 +133,9 @@ def fit_model(problem: Problem, target: Target, request: Request) -> Model:
         equivalent_features=equivalents,
         screening=problem.screening,
         diagnostics=diagnose(sample, _by_row(predictions, folds, len(sample.y)), shares),
+        estimate_for_new=estimate_for_new,
+        beats_chance=_beats_chance(estimate, metric, truth),
+        parameters=request.parameters,
     )
     class_weights: Vector = np.empty(0)
     if not truth.is_regression:
@@ -123,6 +143,30 @@ def fit_model(problem: Problem, target: Target, request: Request) -> Model:
     return Model.of(
         problem.schema, ensemble, target=target, class_weights=class_weights, findings=findings
     )
+
+
+def _estimate_again(
+    search: Search, protocol: Protocol, members: dict[int, tuple[float, float, Vector]]
+) -> Estimate | None:
+    """The ensemble's score on other folds. `members` have their weight, slope and offset."""
+    protocol = replace(protocol, dropping_group=None, deadline=math.inf, progress=None)
+    again = Search(search.sample, [search.space[index] for index in members], protocol)
+    if len(again.complete) < len(members):
+        return None
+    truth, blended = again.truth, np.zeros(again.scores.shape[1:])
+    for scores, (weight, slope, offset) in zip(again.scores, members.values(), strict=True):
+        calibrated = slope * scores + offset
+        blended += weight * (calibrated if truth.is_regression else probabilities(calibrated))
+    resamples = truth.resamples(RESAMPLES, protocol.seed)
+    return Estimate.of(
+        protocol.metric, protocol.metric.merit(blended[None], truth, resamples)[0], truth
+    )
+
+
+def _beats_chance(estimate: Estimate, metric: Metric, truth: Truth) -> bool:
+    constant = np.broadcast_to(truth.targets.mean(axis=0), truth.targets.shape)
+    worst = estimate.low if metric.higher_is_better else estimate.high
+    return bool(metric.sign * (worst - metric.score(constant, truth)) > 0)
 
 
 def _folds(problem: Problem, plan: Plan, seed: int) -> list[Fold]:

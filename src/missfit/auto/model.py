@@ -1,7 +1,9 @@
 """A fitted model: raw tables in, predictions out. It needs neither scikit-learn nor torch."""
 
 import os
+import warnings
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -11,11 +13,12 @@ import missfit.impute.fillers  # noqa: F401  (tells the store of every filler)
 from missfit import store
 from missfit.arrays import Integers, Matrix, Sample, Vector
 from missfit.auto.findings import Findings
-from missfit.errors import MissfitError
+from missfit.errors import MissfitError, MissfitWarning
 from missfit.evaluate.decisions import decide
 from missfit.evaluate.metrics import metrics_of
 from missfit.evaluate.truth import Truth
 from missfit.learn.likelihood import every_class
+from missfit.screening.shift import Familiar, ShiftWatch
 from missfit.search.pipeline import Ensemble
 from missfit.tables import Column, Schema, Target
 
@@ -52,9 +55,16 @@ class Model:
     def required_features(self) -> list[Any]:
         return list(self.schema.labels)
 
+    @cached_property
+    def familiar(self) -> Familiar:
+        return Familiar.of(self.findings.screening, self.schema)
+
     def outputs(self, table: Any) -> Matrix:
         """The ensemble's predictions for a table; for a binary target, of the positive class."""
-        return self.outputs_of_matrix(self.schema.encode(table))
+        X = self.schema.encode(table)
+        for sentence in ShiftWatch(self.familiar).add(X).sentences():
+            warnings.warn(sentence, MissfitWarning, stacklevel=4)
+        return self.outputs_of_matrix(X)
 
     def outputs_of_matrix(self, X: Matrix) -> Matrix:
         size = max(1, CELLS_AT_ONCE // self.width)
@@ -72,9 +82,17 @@ class Model:
     def predict(self, table: Any) -> np.ndarray:
         return self._labels(self.outputs(table))
 
-    def predict_frame(self, table: Any) -> pd.DataFrame:
-        """`prediction`, then `probability_<class>` for each class, in the order of the rows."""
-        frame = self.frame_of(self.outputs(table))
+    def predict_frame(self, table: Any, *, flagged: bool = False) -> pd.DataFrame:
+        """`prediction`, then `probability_<class>` for each class, in the order of the rows.
+
+        With `flagged`, a last column `warning` says what is unfamiliar about each row.
+        """
+        if flagged:
+            X = self.schema.encode(table)
+            frame = self.frame_of(self.outputs_of_matrix(X))
+            frame["warning"] = pd.Series(self.familiar.remarks(X), dtype=object)
+        else:
+            frame = self.frame_of(self.outputs(table))
         return frame.set_axis(table.index) if isinstance(table, pd.DataFrame) else frame
 
     def frame_of(self, outputs: Matrix) -> pd.DataFrame:

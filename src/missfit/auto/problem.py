@@ -9,9 +9,20 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
 from missfit.arrays import Integers, Sample, Vector
-from missfit.auto.screening import Screening, screen
-from missfit.errors import MissfitError, unknown_choice
+from missfit.errors import MissfitError
+from missfit.screening import Overrules, Roles, Screening, summary
+from missfit.screening.copies import record_units
+from missfit.screening.leaks import find_leaks
 from missfit.tables import Column, ReadOptions, Schema, Target
+from missfit.tables.gaps import impossible_codes
+from missfit.tables.numbers import FEW_LEVELS
+
+LEAST_TELLING_GAPS = 0.25  # share of an id's or a text's cells, for being empty to say something
+LEFT_OUT = {
+    "row id": summary.NAMES_ROWS,
+    "subject id": summary.NAMES_SUBJECTS,
+    "free text": summary.IS_TEXT,
+}
 
 
 @dataclass(frozen=True)
@@ -21,6 +32,7 @@ class Problem:
     screening: Screening
     units: Integers  # rows that stay together in folds and resamples share a number
     time: Vector | None
+    doubtful_units: Integers | None  # what they would be, were the doubtful column a subject's id
 
     @classmethod
     def of(
@@ -28,9 +40,7 @@ class Problem:
         table: pd.DataFrame,
         y: Any,
         target: Target,
-        *,
-        group: Any,
-        time: Any,
+        overrules: Overrules,
         options: ReadOptions | None,
     ) -> Self:
         codes = target.encode(y)
@@ -42,35 +52,51 @@ class Problem:
         labelled = ~np.isnan(codes)
         if not labelled.all():
             table, codes = table[labelled], codes[labelled]
-        schema = Schema.infer(table, options).with_calendar()
+        read = Roles.of(table, options, codes, overrules)
+        columns, reasons = read.schema.columns, _reasons_to_leave_out(read, overrules)
+        kept = np.flatnonzero([not reason for reason in reasons])
+        only_filled = [
+            j
+            for j in kept
+            if read.roles[j] in LEFT_OUT and columns[j].label not in overrules.features
+        ]
+        schema = _feature_schema(read, kept, only_filled, overrules)
         sample = Sample(schema.encode(table), schema.levels, codes, target.n_classes)
-        subjects = moments = None
-        if time is not None:
-            place = _place(schema, time, "time")
-            moments = _moments(schema.columns[place], sample.X[:, place])
-        if group is not None:
-            # A row without a subject is a subject of its own.
-            named = sample.X[:, _place(schema, group, "group")]
-            subjects = np.unique(named, return_inverse=True, equal_nan=False)[1]
-            others = np.flatnonzero([column.label != group for column in schema.columns])
-            if len(others) == 0:
-                raise MissfitError(f"No column is left to learn from beside the group {group!r}.")
-            sample, schema = sample.columns(others), schema.subset(others)
-        screening, kept, units = screen(
-            sample, schema, grouped=group is not None, rows_without_target=int((~labelled).sum())
+
+        units = copies = record_units(read.cells.columns(np.setdiff1d(kept, only_filled)), codes)
+        records = np.unique(copies, return_index=True)[1]
+        moments = None
+        if overrules.time is not None:
+            place = read.schema.place(overrules.time, "time column")
+            moments = _moments(columns[place], read.raw[:, place])
+        grouped_by, doubtful = "", read.doubtful
+        if read.subject is not None:
+            subjects = _subjects(read.X[:, read.subject])
+            if overrules.group is not None or moments is None or _come_and_go(subjects, moments):
+                units = _joined(copies, subjects)
+                grouped_by = columns[read.subject].name if overrules.group is None else ""
+            else:
+                doubtful = read.subject
+        summaries = [summary.ColumnSummary.of(read, j, why) for j, why in enumerate(reasons)]
+        for j in only_filled:
+            summaries[j] = replace(summaries[j], unseen_share=0.0)
+        leaks = find_leaks(sample.columns(np.arange(len(kept))), records)
+        screening = Screening(
+            n_rows=len(units),
+            rows_without_target=int((~labelled).sum()),
+            copied_rows=len(units) - len(records),
+            columns=tuple(summaries),
+            subject_ids=() if doubtful is None else (columns[doubtful].name,),
+            leaks=tuple(summary.Leak(columns[kept[j]].name, *found) for j, *found in leaks),
+            grouped_by=grouped_by,
+            ordered_by="" if moments is None else columns[place].name,
+            target_codes=summary.spelled_codes(replace(target.column, kind="number")),
+            **summary.gap_patterns(read.cells.codes == 0),
         )
-        if subjects is not None:
-            units = _joined(units, subjects)
-        sample, schema = sample.columns(kept), schema.subset(kept)
-        # A subject's number says who it is; its size may or may not say something too.
-        if numbered := [
-            index
-            for index, column in enumerate(schema.columns)
-            if column.kind == "number" and column.name in screening.subject_ids
-        ]:
-            schema = schema.with_levels(sample.X, numbered)
-            sample = replace(sample, X=schema.encode(table), levels=schema.levels)
-        return cls(sample, schema, screening, units, moments)
+        doubtful_units = None
+        if doubtful is not None and moments is None:
+            doubtful_units = _joined(copies, _subjects(read.X[:, doubtful]))
+        return cls(sample, schema, screening, units, moments, doubtful_units)
 
     @property
     def source(self) -> Integers:
@@ -79,11 +105,69 @@ class Problem:
         return np.array([place[column.label] for column in self.schema.columns])
 
 
-def _place(schema: Schema, label: Any, role: str) -> int:
-    labels = [column.label for column in schema.columns]
-    if label not in labels:
-        raise unknown_choice(f"{role} column", label, schema.labels)
-    return labels.index(label)
+def _reasons_to_leave_out(read: Roles, overrules: Overrules) -> list[str]:
+    columns, reasons = read.schema.columns, []
+    gap_shares = np.isnan(read.X).mean(axis=0)
+    for j, (column, role) in enumerate(zip(columns, read.roles, strict=True)):
+        telling = role != "subject id" and gap_shares[j] >= LEAST_TELLING_GAPS
+        if column.label in overrules.drop:
+            reasons.append(summary.WAS_DROPPED)
+        elif column.label in overrules.features:
+            reasons.append("")
+        elif role in LEFT_OUT and not telling:
+            reasons.append(LEFT_OUT[role])
+        else:
+            varies = read.cells.distinct[j] + (gap_shares[j] > 0) > 1
+            reasons.append("" if varies else summary.NEVER_VARIES)
+    if not all(reasons):
+        return reasons
+    # A bare array is taken at its word, as any scikit-learn estimator would take it.
+    named = any(isinstance(column.label, str) for column in columns)
+    if not named and overrules.group is None and not overrules.drop:
+        return [""] * len(columns)
+    causes = [f"{column.name} {reason}" for column, reason in zip(columns, reasons, strict=True)]
+    raise MissfitError(
+        f"No column is left to learn from: {'; '.join(causes[: summary.MOST_NAMED])}. "
+        "--feature keeps a column (features= in Python)."
+    )
+
+
+def _feature_schema(
+    read: Roles, kept: Integers, only_filled: list[int], overrules: Overrules
+) -> Schema:
+    """The kept columns as the model stores them, then those that are derived from them."""
+    columns, numbered, marked = [], {}, []
+    for place, j in enumerate(kept.tolist()):
+        column, values = read.schema.columns[j], read.X[:, j]
+        distinct, counts = np.unique(values[~np.isnan(values)], return_counts=True)
+        # Among many levels, one that a single row has teaches nothing, and may identify that row.
+        if len(distinct) > FEW_LEVELS and column.label not in overrules.features:
+            distinct = distinct[counts > 1]
+        if j in only_filled:
+            column = replace(column, kind="category", levels=(), notes=(), gap_codes=())
+        elif column.kind == "category":
+            column = replace(column, levels=tuple(column.levels[int(code)] for code in distinct))
+        elif read.roles[j] in ("code", "subject id") and len(distinct) > 2:
+            numbered[place] = tuple(map(int, distinct))  # its size may or may not say something
+        # The indicator of a gap says all that there is to say about a lone impossible code.
+        codes = column.gap_codes
+        plain = len(codes) == 1 and impossible_codes(codes, values)
+        if codes and not (plain and not np.isnan(read.raw[:, j]).any()):
+            marked.append(place)
+        columns.append(column)
+    schema = replace(read.schema, columns=tuple(columns))
+    return schema.with_calendar().with_code_marks(marked).with_levels(numbered)
+
+
+def _subjects(ids: Vector) -> Integers:
+    """A row without a subject is a subject of its own."""
+    return np.unique(ids, return_inverse=True, equal_nan=False)[1]
+
+
+def _come_and_go(subjects: Integers, moments: Vector) -> bool:
+    """Whether most early rows are of subjects who don't return, so that later ones can be new."""
+    early = moments < np.median(moments)
+    return bool(early.any() and np.isin(subjects[early], subjects[~early]).mean() < 0.5)
 
 
 def _joined(first: Integers, second: Integers) -> Integers:

@@ -2,8 +2,9 @@
 
 import os
 import time
+import warnings
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -11,12 +12,17 @@ import typer
 
 from missfit.cli import flags
 from missfit.cli.startup import lasting
-from missfit.errors import MissfitError
+from missfit.errors import MissfitError, MissfitWarning
 
 REPORT = "report.html"
 # What a time limit keeps back for saving, drawing the report and logging the run.
 CLOSING_SECONDS = 1.5
 LEAST_SEARCH_SHARE = 0.25
+
+Drop: Any = flags.repeatable("--drop", "COLUMN", "Leave this column out.")
+Feature: Any = flags.repeatable(
+    "--feature", "COLUMN", "Keep a column that looks like an id or text."
+)
 
 
 def _column(help: str) -> Any:
@@ -45,9 +51,12 @@ def fit(
             "regression r2 (the default), rmse or mae.",
         ),
     ] = None,
+    drop: Drop = None,
+    feature: Feature = None,
     group: Annotated[str | None, _column("Keep each subject's rows in one fold.")] = None,
     time_column: Annotated[
-        str | None, typer.Option("--time", metavar="COLUMN", help="Validate forward along this.")
+        str | None,
+        typer.Option("--time", metavar="COLUMN", help="Train on earlier rows, validate on later."),
     ] = None,
     positive: Annotated[
         str | None, typer.Option(metavar="LABEL", help="A binary target's positive class.")
@@ -75,10 +84,14 @@ def fit(
     if time_limit is not None and not time_limit > 0:
         raise MissfitError(f"--time-limit must be above 0 seconds, not {time_limit:g}.")
     _check_destination(out, overwrite)
+    from missfit.evaluate.metrics import metrics_of
     from missfit.tables import Target
 
     X, y = _read_labelled(table, target, options, whole=True)
     inferred = Target.infer(y, task, positive, options)
+    if not task and metric in [each.name for each in metrics_of("regression")]:
+        with suppress(MissfitError):  # for words, the message on the metric says more
+            inferred = Target.infer(y, "regression", positive, options)
     test_rows = test and _read_labelled(test, target, options, whole=False)
     if test_rows:
         inferred.encode(test_rows[1])  # a label that can't be scored should not cost a search
@@ -95,6 +108,8 @@ def fit(
         "max_features": max_features,
         "margin": margin,
         "time_limit": time_limit,
+        "drop": [flags.column_named(name, X.columns, "--drop column") for name in drop or ()],
+        "features": [flags.column_named(name, X.columns, "--feature") for name in feature or ()],
         "group": group and flags.column_named(group, X.columns, "--group column"),
         "time": time_column and flags.column_named(time_column, X.columns, "--time column"),
         "n_jobs": jobs,
@@ -106,15 +121,16 @@ def fit(
         prepare_tracking()  # like the imports above, paid first so that its time is known
         left = time_limit - (time.time() - started) - CLOSING_SECONDS
         estimator.time_limit = max(left, LEAST_SEARCH_SHARE * time_limit)
-    with _progress_bar() as estimator.progress:
+    with _progress_bar() as estimator.progress, warnings.catch_warnings():
+        warnings.simplefilter("ignore", MissfitWarning)  # the summary has them
         model = estimator.fit(X, y).model_
 
     model.save(out, overwrite=overwrite)
     if overwrite:
         (out / REPORT).unlink(missing_ok=True)  # it describes the model that was replaced
-    scores, warnings = _score_test(model, *test_rows) if test_rows else (None, [])
-    report = write_model_report(model, out / REPORT, test_scores=scores, warnings=warnings)
-    for sentence in warnings:
+    scores, doubts = _score_test(model, *test_rows) if test_rows else (None, [])
+    report = write_model_report(model, out / REPORT, test_scores=scores, warnings=doubts)
+    for sentence in doubts:
         flags.warn(sentence)
     typer.echo("\n".join(summary_lines(model, scores)))
     typer.echo(f"Saved to {out}. Report: {report}")
@@ -151,11 +167,13 @@ def _read_labelled(path: Path, target: str, options: Any, *, whole: bool) -> tup
 
 def _score_test(model: Any, X: Any, y: Any) -> tuple[dict[str, float] | None, list[str]]:
     """Scores and warnings. A test table that can't be scored doesn't cost the fit its report."""
-    from missfit.auto.screening import drift
+    from missfit.screening import ShiftWatch
 
     try:
-        sentences = drift(model.findings.screening, model.schema, model.schema.encode(X))
-        return model.score(X, y), [f"In the test table: {sentence}" for sentence in sentences]
+        matrix = model.schema.encode(X)
+        sentences = ShiftWatch(model.familiar).add(matrix).sentences()
+        scores = model.score_outputs(model.outputs_of_matrix(matrix), y)
+        return scores, [f"In the test table: {sentence}" for sentence in sentences]
     except MissfitError as error:
         return None, [f"The test table was not scored. {error}"]
 

@@ -22,7 +22,7 @@ Seed = Annotated[
 Jobs = Annotated[int, typer.Option(metavar="N", help="Cores to use; -1 for all.")]
 
 
-def _repeatable(flag: str, metavar: str, help: str) -> Any:
+def repeatable(flag: str, metavar: str, help: str) -> Any:
     option = typer.Option(flag, metavar=metavar, help=f"{help} Repeatable.")
     return Annotated[list[str] | None, option]
 
@@ -47,12 +47,14 @@ READING_FLAGS: dict[str, Any] = {
         Literal[".", ","] | None, typer.Option(help="The decimal mark, for cells such as 1,234.")
     ],
     "date_order": Annotated[
-        Literal["dmy", "mdy"] | None, typer.Option(help="For cells such as 01/02/2020.")
+        Literal["dmy", "mdy", "ymd"] | None, typer.Option(help="For cells such as 01/02/2020.")
     ],
-    "gaps": _repeatable("--gap", "[COLUMN=]VALUE", "Read this as a gap, such as -999."),
-    "not_gaps": _repeatable("--not-gap", "[COLUMN=]VALUE", "Read this as a level, such as NA."),
-    "categories": _repeatable("--category", "COLUMN", "Read this column as a category."),
-    "numbers": _repeatable("--number", "COLUMN", "Read this column as numbers."),
+    "gaps": repeatable("--gap", "[COLUMN=]VALUE", "Read this as a gap, such as -999."),
+    "not_gaps": repeatable(
+        "--not-gap", "[COLUMN=]VALUE", "Read this as a value: NA, or a code such as 999."
+    ),
+    "categories": repeatable("--category", "COLUMN", "Read this column as a category."),
+    "numbers": repeatable("--number", "COLUMN", "Read this column as numbers."),
 }
 
 

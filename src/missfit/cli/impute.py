@@ -7,6 +7,11 @@ import typer
 from missfit.cli import flags
 from missfit.errors import unknown_choice
 
+Only: Any = flags.repeatable(
+    "--only", "COLUMN", "Fill this column, whatever it holds, and no other."
+)
+Skip: Any = flags.repeatable("--skip", "COLUMN", "Leave this column's gaps.")
+
 
 def impute(
     table: flags.Table,
@@ -17,6 +22,8 @@ def impute(
             help="mean_mode, missforest, soft_impute, ppca, dae, gain, knn or iterative.",
         ),
     ] = "missforest",
+    only: Only = None,
+    skip: Skip = None,
     out: flags.Output = None,
     seed: flags.Seed = 0,
     jobs: flags.Jobs = -1,
@@ -24,9 +31,9 @@ def impute(
     options: Any,
 ) -> None:
     """Fill a table's gaps with plausible values."""
-    from missfit.auto.filling import fill_table
     from missfit.impute import IMPUTERS
-    from missfit.tables import read_cells, write_table
+    from missfit.screening.fillable import Fillable
+    from missfit.tables import read_cells, write_filled
     from missfit.tables.schema import check_named_columns
 
     flags.check_not_the_input(out, table)
@@ -39,10 +46,19 @@ def impute(
     estimator.set_params(
         **{name: settings[name] for name in settings.keys() & estimator.get_params()}
     )
-    filled, warnings = fill_table(cells, estimator, options)
-    write_table(filled, out)
-    for sentence in warnings:
+    plan = Fillable.of(
+        cells,
+        options,
+        [flags.column_named(name, cells.columns, "--only column") for name in only or ()],
+        [flags.column_named(name, cells.columns, "--skip column") for name in skip or ()],
+    )
+    filled = cells
+    if plan.wanted.any():
+        filled = plan.completed(estimator.fit_filling(plan.X, plan.levels).fill(plan.X))
+    write_filled(cells, filled, out)
+    for sentence in plan.warnings:
         flags.warn(sentence)
+    typer.echo("\n".join(plan.sentences) or "The table has no gaps.", err=True)
 
 
 def register(app: typer.Typer) -> None:

@@ -1,7 +1,10 @@
 """`missfit predict` and `missfit evaluate`: a saved model on new rows."""
 
+import shutil
+import sys
 from collections.abc import Iterator
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Annotated, Any
 
 import typer
@@ -19,6 +22,10 @@ def predict(
         typer.Option(metavar="COLUMN", help="Copy this column to the output. Repeatable."),
     ] = None,
     out: flags.Output = None,
+    allow_shift: Annotated[
+        bool,
+        typer.Option("--allow-shift", help="Go on when a column is far from its training range."),
+    ] = False,
     *,
     options: Any,
 ) -> None:
@@ -28,7 +35,7 @@ def predict(
     from missfit.tables import write_table
 
     def frames() -> Iterator[Any]:
-        for cells, outputs in _outputs(model, table, options):
+        for cells, outputs in _outputs(model, table, options, allow_shift):
             frame = model.frame_of(outputs)
             for place, name in enumerate(dict.fromkeys(keep or ())):
                 label = flags.column_named(name, cells.columns, "--keep column")
@@ -37,7 +44,13 @@ def predict(
                 frame.insert(place, name, cells[label].array)
             yield frame
 
-    write_table(frames(), out)
+    if out:
+        write_table(frames(), out)
+        return
+    with TemporaryDirectory() as aside:  # the last chunk may yet show that the table is refused
+        write_table(frames(), spool := Path(aside, "predictions.csv"))
+        with spool.open("rb") as file:
+            shutil.copyfileobj(file, sys.stdout.buffer)
 
 
 def evaluate(
@@ -58,7 +71,7 @@ def evaluate(
     from missfit.report import model_text as text
 
     predicted, truths = [], []
-    for cells, outputs in _outputs(model, table, options):
+    for cells, outputs in _outputs(model, table, options, allow_shift=True):
         label = flags.column_named(target or model.target.name, cells.columns, "target")
         predicted.append(outputs)
         truths.append(cells[label])
@@ -81,19 +94,21 @@ def _load(folder: Path) -> Any:
         return Model.load(folder)
 
 
-def _outputs(model: Any, table: Path, options: Any) -> Iterator[tuple[Any, Any]]:
-    """Each chunk of a file with the model's outputs for it, and at the end any warning of drift."""
-    from missfit.auto.screening import DriftWatch
+def _outputs(model: Any, table: Path, options: Any, allow_shift: bool) -> Iterator[tuple[Any, Any]]:
+    """Each chunk of a file with the model's outputs for it, and at the end what is unfamiliar."""
+    from missfit.screening import ShiftWatch
     from missfit.tables import read_chunks
 
-    screening = model.findings.screening  # a study's models have none
-    watch = screening and DriftWatch(screening, model.schema)
+    watch = ShiftWatch(model.familiar)
     for cells in read_chunks(table, options):
         X = model.schema.encode(cells)
-        if watch:
-            watch.add(X)
+        watch.add(X)
         yield cells, model.outputs_of_matrix(X)
-    for sentence in watch.sentences() if watch else ():
+    if not allow_shift and (reasons := watch.reasons_to_refuse()):
+        raise MissfitError(
+            f"{' '.join(reasons[:5])} Nothing was written; --allow-shift predicts all the same."
+        )
+    for sentence in watch.sentences():
         flags.warn(sentence)
 
 

@@ -1,7 +1,8 @@
 """The scikit-learn face that every imputer shares: tables in, tables out."""
 
+import warnings
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -11,12 +12,15 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from missfit.arrays import Integers, Matrix
-from missfit.errors import MissfitError
+from missfit.errors import MissfitError, MissfitWarning
 from missfit.impute.filler import Filler
 from missfit.impute.parameters import check_parameters
 from missfit.learn.encoding import Scaler
+from missfit.screening.summary import spelled_codes
 from missfit.tables import Schema, as_frame
+from missfit.tables.column import with_gap_codes
 from missfit.tables.frames import listing
+from missfit.tables.texts import Clues
 
 
 @dataclass(frozen=True)
@@ -29,6 +33,17 @@ class FitJob:
 
     def __post_init__(self) -> None:
         check_parameters(self.imputer)
+
+
+@dataclass(frozen=True)
+class Filling:
+    """A filler for a matrix in its own units."""
+
+    scaler: Scaler
+    filler: Filler
+
+    def fill(self, X: Matrix) -> Matrix:
+        return self.scaler.invert(self.filler.fill(self.scaler.apply(X)))
 
 
 class BaseImputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
@@ -53,17 +68,36 @@ class BaseImputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
     def _fit_filler(self, X: Matrix, levels: Integers) -> Filler:
         raise NotImplementedError
 
+    def fit_filling(self, X: Matrix, levels: Integers) -> Filling:
+        """Fit on a matrix whose numbers are not standardised."""
+        scaler = Scaler.fit(X, levels)
+        return Filling(scaler, *self.fit_fillers([FitJob(self, scaler.apply(X), levels)]))
+
     def fit(self, X: Any, y: Any = None) -> Self:
         """Learn to fill gaps from the rows of `X`, a DataFrame or 2-D array. `y` is ignored."""
         table = as_frame(X)
-        self.schema_ = Schema.infer(table)
+        schema, raw = Schema.read(table)
+        not_gaps = Clues.of(table).options.not_gaps
+        columns = tuple(
+            with_gap_codes(c, raw[:, j], not_gaps) for j, c in enumerate(schema.columns)
+        )
+        self.schema_ = replace(schema, columns=columns)
+        if coded := [
+            f"{' and '.join(spelled_codes(c))} in {c.name!r}" for c in columns if c.gap_codes
+        ]:
+            warnings.warn(
+                f"These look like codes for gaps: {'; '.join(coded[:5])}. Nothing is learned from "
+                "them, and they stay as they are. Replace them by NaN to have them filled.",
+                MissfitWarning,
+                stacklevel=2,
+            )
         self._labels = table.columns
         # scikit-learn records names only if all are strings, and refuses a mixture.
         named = all(isinstance(label, str) for label in self._labels)
         validate_data(self, table if named else table.iloc[:1].to_numpy(), skip_check_array=True)
         matrix, levels = self.schema_.encode(table), self.schema_.levels
-        self.scaler_ = Scaler.fit(matrix, levels)
-        (self.filler_,) = self.fit_fillers([FitJob(self, self.scaler_.apply(matrix), levels)])
+        filling = self.fit_filling(matrix, levels)
+        self.scaler_, self.filler_ = filling.scaler, filling.filler
         self.indicator_columns_ = np.flatnonzero(np.isnan(matrix).any(axis=0) & self.add_indicator)
         if hasattr(self, "max_iter"):  # a table with nothing to learn from takes no sweep
             self.n_iter_ = getattr(self.filler_, "sweeps", 0)
@@ -77,8 +111,7 @@ class BaseImputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         check_is_fitted(self, "filler_")
         table = self._as_at_fit(as_frame(X))
         matrix = self.schema_.encode(table)
-        filled = self.scaler_.invert(self.filler_.fill(self.scaler_.apply(matrix)))
-        result = self.schema_.fill_gaps(table, filled)
+        result = self.schema_.fill_gaps(table, Filling(self.scaler_, self.filler_).fill(matrix))
         if len(self.indicator_columns_):
             gaps = np.isnan(matrix[:, self.indicator_columns_]).astype(np.float64)
             indicators = pd.DataFrame(gaps, result.index, self._indicator_names(self._labels))

@@ -9,11 +9,11 @@ import pandas as pd
 
 from missfit.auto.findings import Comparison
 from missfit.auto.model import Model
-from missfit.auto.screening import Screening
 from missfit.errors import MissfitError
 from missfit.report import model_figures as figures
 from missfit.report import model_text as text
 from missfit.report.page import write_page
+from missfit.screening import Screening
 
 LEADERBOARD_ROWS = 15
 
@@ -45,7 +45,7 @@ def _context(
         "text": text,
         "figures": figures,
         "metric": text.prose(findings.estimate.metric),
-        "warnings": [*screening.warnings(), *warnings],
+        "warnings": [*findings.warnings(), *warnings],
         "test_scores": test_scores,
         "roc_classes": target.decode([roc.class_code for roc in diagnostics.rocs]).tolist(),
         "gap_shares": {c.name: c.gap_share for c in screening.columns if c.gap_share},
@@ -82,12 +82,14 @@ def _columns(model: Model, screening: Screening) -> pd.DataFrame:
     return pd.DataFrame(
         {
             "column": column.name,
-            "read as": column.kind,
+            "read as": column.role or column.kind,
             "values": column.distinct,
             "% gaps": round(100 * column.gap_share, 1),
             "needed": column.name in required,
             "notes": " ".join(
-                [f"Left out: it {column.left_out}."] * bool(column.left_out) + [*column.notes]
+                [f"Left out: it {column.left_out}."] * bool(column.left_out)
+                + [f"{code} is a code for a gap." for code in column.gap_codes]
+                + [*column.notes]
             ),
         }
         for column in screening.columns

@@ -9,8 +9,8 @@ from matplotlib.ticker import NullFormatter, PercentFormatter
 
 from missfit.auto.diagnostics import Bins, Roc
 from missfit.auto.findings import Comparison
-from missfit.auto.screening import Screening
 from missfit.report.figures import WIDTH, imputer_looks, short_label, svg_figure
+from missfit.screening import Screening
 
 BLUE, GREY, PALE = "#0072B2", "#777777", "#ececec"
 DECISION_COLORS = {"worth it": "#00795a", "not worth it": "#666666", "can't tell": "#a86a00"}

@@ -6,7 +6,8 @@ from typing import Any
 
 from missfit.auto.findings import BASELINE, INDICATORS, Comparison, Findings
 from missfit.auto.model import Model
-from missfit.auto.screening import Screening
+from missfit.evaluate.bootstrap import Estimate
+from missfit.screening import Screening
 from missfit.tables.frames import listing
 
 PROSE = {"auc": "AUC", "f1": "F1", "r2": "R²", "rmse": "RMSE", "mae": "MAE"}
@@ -48,10 +49,16 @@ def task_sentence(model: Model) -> str:
 
 def estimate_sentence(findings: Findings) -> str:
     estimate = findings.estimate
-    return (
-        f"Expected {prose(estimate.metric)} on new rows: {number(estimate.value)} "
-        f"(95% interval {number(estimate.low)} to {number(estimate.high)})."
-    )
+    sentence = f"Expected {prose(estimate.metric)} on new rows: {_with_interval(estimate)}."
+    if for_new := findings.estimate_for_new:
+        name = _screening(findings).subject_ids[0]
+        sentence += f" For new values of {name!r}: {_with_interval(for_new)}."
+    return sentence
+
+
+def _with_interval(estimate: Estimate) -> str:
+    low, high = number(estimate.low), number(estimate.high)
+    return f"{number(estimate.value)} (95% interval {low} to {high})"
 
 
 def scores_text(scores: Mapping[str, float]) -> str:
@@ -124,14 +131,14 @@ def summary_lines(model: Model, test_scores: Mapping[str, float] | None) -> list
     """At most nine lines, which leaves the tenth for where things were saved."""
     findings = model.findings
     tested = f" On the test table: {scores_text(test_scores)}." if test_scores else ""
-    warnings = " ".join(_screening(findings).warnings())
+    warnings = " ".join(findings.warnings())
     lines = [
         warnings and f"Warning: {warnings}",
         " ".join([task_sentence(model), *_screening(findings).remarks()]),
+        " ".join(_screening(findings).decisions()),
         estimate_sentence(findings) + tested,
         *verdict_sentences(findings),
-        model_sentence(model),
-        features_sentence(model),
+        f"{model_sentence(model)} {features_sentence(model)}",
         " ".join(findings.not_tried),
     ]
     return [line for line in lines if line]

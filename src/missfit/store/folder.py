@@ -20,7 +20,7 @@ from missfit.errors import MissfitError
 from missfit.store.packing import pack, unpack
 
 FORMAT = "missfit"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # it only added fields and kinds to version 1, which so opens unchanged
 MANIFEST = "manifest.json"
 LIBRARIES = ("missfit", "numpy", "numba", "scikit-learn", "lightgbm", "torch")
 
@@ -61,10 +61,10 @@ def load(folder: str | os.PathLike[str]) -> Any:
     folder = Path(folder)
     manifest = _read_manifest(folder)
     version = manifest.get("format_version")
-    if version != FORMAT_VERSION:
+    if version not in range(1, FORMAT_VERSION + 1):
         raise MissfitError(
-            f"{folder} is in format version {version!r:.40}, and this release reads version "
-            f"{FORMAT_VERSION}. A model from a newer missfit needs that release or a later one."
+            f"{folder} is in format version {version!r:.40}, and this release reads versions up "
+            f"to {FORMAT_VERSION}. A model from a newer missfit needs that release or a later one."
         )
     try:
         path = _own_file(folder, arrays_name(manifest["checksum"]))

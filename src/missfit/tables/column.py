@@ -1,7 +1,9 @@
 """One column's reading, frozen at fit: cells to floats."""
 
+import re
 import warnings
 from collections.abc import Hashable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Literal
@@ -11,17 +13,26 @@ import pandas as pd
 
 from missfit.arrays import Vector
 from missfit.errors import MissfitError
-from missfit.tables.dates import day_of, days_of, parse_dates, stamps_of
+from missfit.tables.dates import (
+    POSIX_FIRST_YEAR,
+    calendar_part,
+    day_of,
+    days_of,
+    parse_dates,
+    stamps_of,
+)
 from missfit.tables.frames import listing
+from missfit.tables.gaps import gap_codes
 from missfit.tables.levels import Distinct, Level, LevelCodes, tidied
 from missfit.tables.limits import LARGEST_NUMBER
-from missfit.tables.numbers import parse_numbers
+from missfit.tables.numbers import BOUND, parse_numbers
 from missfit.tables.options import spellings_for
 from missfit.tables.texts import CellTypeError, Clues, Parsed, as_texts, cleaned, matches
 
 Kind = Literal["number", "category", "date"]
 FEW_WORDS = 5
-BOUND = "^[<>≤≥]"
+CALENDAR = ("month", "weekday", "hour")
+CODE = "code"
 
 _HOLDS = {
     **dict.fromkeys(["integer", "floating", "mixed-integer-float", "decimal", "empty"], "number"),
@@ -80,14 +91,18 @@ class Column:
     unit: str = ""
     lenient: bool = False  # any word is a gap: it was empty at fit, or the user calls it numbers
     has_time: bool = False  # a date with times of day
-    part: str = ""  # month, weekday or hour, for a number that is derived from a date
+    part: str = ""  # for a derived number: one of `CALENDAR`, or `CODE` for which code was there
+    gap_codes: tuple[float, ...] = ()  # numbers or days that stand for a gap
+    reads_bounds: bool = False  # <5 is the number 5, and not a gap
+    first_year: int = POSIX_FIRST_YEAR  # of the hundred that two digits stand for
 
     def check(self) -> None:
         if self.kind not in ("number", "category", "date"):
             raise ValueError(f"unknown kind of column {self.kind!r}")
-        if bool(self.levels) != (self.kind == "category"):
-            raise ValueError("categories, and no other columns, have levels")
-        if self.part not in ("", "month", "weekday", "hour") or self.position < 0:
+        # A category without levels tells only whether a cell is filled.
+        if self.levels and self.kind != "category":
+            raise ValueError("only categories have levels")
+        if self.part not in ("", CODE, *CALENDAR) or self.position < 0:
             raise ValueError("a column's source is not valid")
         if not all(isinstance(t, str) for t in (self.name, self.style, self.unit, *self.gaps)):
             raise ValueError("a column's name and spellings must be text")
@@ -96,7 +111,12 @@ class Column:
     @cached_property
     def is_plain(self) -> bool:
         """Whether a typed number is read as it is."""
-        return self.kind == "number" and not self.gaps and not self.part
+        return self.kind == "number" and not self.gaps and self.part not in CALENDAR
+
+    @property
+    def holds(self) -> Kind:
+        """The kind of the source column."""
+        return "date" if self.part in CALENDAR else self.kind
 
     @cached_property
     def codes(self) -> LevelCodes:
@@ -104,7 +124,18 @@ class Column:
 
     def read(self, cells: pd.Series, clues: Clues) -> Vector:
         """The source column as floats: numbers, level codes or days."""
-        return self.parse(cells, clues)[0]
+        values, parsed = self.parse(cells, clues)
+        if parsed and len(parsed.words) and not self.lenient:
+            warnings.warn(f"Column {self.name!r}: {words_note(parsed, self.holds)}", stacklevel=2)
+        return values
+
+    def derived(self, values: Vector) -> Vector:
+        """What the matrix holds for the source column's `values`."""
+        if self.part == CODE:
+            return (values[:, None] == self.gap_codes) @ np.arange(1.0, len(self.gap_codes) + 1)
+        if self.gap_codes:
+            values = np.where(np.isin(values, self.gap_codes), np.nan, values)
+        return calendar_part(values, self.part) if self.part else values
 
     def read_few(self, cells: list[Any]) -> list[float] | None:
         """`read` for a few cells of the plainest types, and None if one is of another."""
@@ -129,9 +160,9 @@ class Column:
         if self.kind == "category":
             codes = self.codes if gaps == self.gaps else LevelCodes(self.levels, gaps)
             return codes.of_all(Distinct.of(cells)), None
-        is_date = self.kind == "date" or bool(self.part)
+        is_date = self.holds == "date"
         if is_date and held == "date":
-            return days_of(cells), None
+            return without_days(days_of(cells), gaps), None
         if not is_date and (held == "number" or cells.dtype.kind == "b"):
             return without_gaps_by_value(typed_numbers(cells), gaps), None
         texts = cleaned(as_texts(cells), gaps)
@@ -139,19 +170,18 @@ class Column:
         if len({self.separator, clues.separator} - {""}) < 2:
             clues = replace(clues, at_fit=self.style, told_at_fit=self.told)
         if is_date:
-            parsed = parse_dates(texts, self.name, clues)
+            parsed = parse_dates(texts, self.name, clues, self.first_year)
         else:
-            parsed = parse_numbers(texts, self.name, clues, self.unit)
-        if len(parsed.words) and not self.lenient:
-            kind = "date" if is_date else "number"
-            if unreadable(parsed):
-                raise MissfitError(
-                    f"Column {self.name!r} held {kind}s at fit, but here it has "
-                    f"{listing(parsed.words.unique().to_pylist(), 3)}. Write them as {kind}s, or "
-                    "name those that are gaps with --gap."
-                )
-            warnings.warn(f"Column {self.name!r}: {words_note(parsed, kind)}", stacklevel=2)
-        return without_gaps_by_value(parsed.values, () if is_date else gaps), parsed
+            parsed = parse_numbers(texts, self.name, clues, self.unit, self.reads_bounds)
+        if len(parsed.words) and not self.lenient and unreadable(parsed):
+            raise MissfitError(
+                f"Column {self.name!r} held {self.holds}s at fit, but here it has "
+                f"{listing(parsed.words.unique().to_pylist(), 3)}. Write them as {self.holds}s, "
+                "or name those that are gaps with --gap."
+            )
+        if is_date:
+            return without_days(parsed.values, gaps), parsed
+        return without_gaps_by_value(parsed.values, gaps), parsed
 
     def typed(self, values: Vector) -> Any:
         """Floats as the array that `read_table` shows."""
@@ -174,6 +204,38 @@ def without_gaps_by_value(values: Vector, gaps: tuple[str, ...]) -> Vector:
     """`values` with NaN for infinities, huge magnitudes and the numbers among `gaps`."""
     is_gap = np.abs(values) > LARGEST_NUMBER
     if gaps:
-        spelled = [gap.replace(",", ".") for gap in gaps]
-        is_gap |= np.isin(values, pd.to_numeric(spelled, errors="coerce"))
+        is_gap |= np.isin(values, _numbers_among(gaps))
     return np.where(is_gap, np.nan, values) if is_gap.any() else values
+
+
+def without_days(days: Vector, gaps: tuple[str, ...]) -> Vector:
+    return np.where(np.isin(np.floor(days), _days_among(gaps)), np.nan, days) if gaps else days
+
+
+def with_gap_codes(column: Column, values: Vector, not_gaps: tuple[str, ...]) -> Column:
+    """`column` with the codes that its `values` show, but for those among the user's `not_gaps`."""
+    if column.kind == "category":
+        return column
+    is_date = column.kind == "date"
+    codes = gap_codes(values, are_days=is_date)
+    if codes and (spared := spellings_for(column.label, not_gaps)):
+        among = _days_among(spared) if is_date else _numbers_among(spared)
+        codes = tuple(code for code in codes if (code // 1 if is_date else code) not in among)
+    return replace(column, gap_codes=codes) if codes else column
+
+
+def spelled(column: Column, value: float) -> str:
+    """A number or a day as the flags --gap and --not-gap take it."""
+    return str(np.datetime64(int(value // 1), "D")) if column.kind == "date" else f"{value:.15g}"
+
+
+def _numbers_among(spellings: tuple[str, ...]) -> Vector:
+    return pd.to_numeric([text.replace(",", ".") for text in spellings], errors="coerce")
+
+
+def _days_among(spellings: tuple[str, ...]) -> list[int]:
+    days = []
+    for text in filter(re.compile(r"\d{4}-\d\d-\d\d").fullmatch, spellings):
+        with suppress(ValueError):
+            days.append(int(np.datetime64(text, "D").astype(int)))
+    return days

@@ -8,16 +8,18 @@ import pyarrow.compute as pc
 
 from missfit.arrays import Vector
 from missfit.tables.column import Column
-from missfit.tables.dates import format_date, stamps_of
-from missfit.tables.numbers import decimals_shown, format_number
+from missfit.tables.dates import format_dates, stamps_of
+from missfit.tables.numbers import decimals_shown, format_numbers
 from missfit.tables.texts import Clues, Parsed, as_texts, cleaned
+
+MOST_EXAMPLES = 200  # cells that show how a column is written
 
 
 def fill_column(column: Column, cells: pd.Series, fills: Vector, clues: Clues) -> pd.Series:
     """`cells` with `fills` in their gaps, or `cells` itself if they have none."""
     values, parsed = column.parse(cells, clues)
     gaps = np.isnan(values) & ~np.isnan(fills)
-    if parsed and len(parsed.words):  # a word such as <5 says something, so it is kept
+    if parsed and len(parsed.words):  # a word such as "haemolysed" says something, so it is kept
         gaps &= ~pc.is_in(cleaned(as_texts(cells)), parsed.words).to_numpy(zero_copy_only=False)
     if column.kind == "category":
         gaps &= fills < len(column.levels)
@@ -31,12 +33,16 @@ def fill_column(column: Column, cells: pd.Series, fills: Vector, clues: Clues) -
         new = _dates_like(cells, values, days, parsed)
     elif parsed and _is_text(cells):
         style = parsed.style or column.style or _decimal_of_table(clues)
-        new = [format_number(value, style, parsed.unit) for value in fills[gaps]]
+        new = format_numbers(fills[gaps], style, _examples(cells, values))
     elif cells.dtype.kind == "m":
         new = pd.to_timedelta(np.round(fills[gaps]), unit="s")
     else:
         new = np.round(fills[gaps]) if cells.dtype.kind in "iub" else fills[gaps]
     return _placed(cells, np.flatnonzero(gaps), new)
+
+
+def _examples(cells: pd.Series, values: Vector) -> list[str]:
+    return [str(cell).strip() for cell in cells[~np.isnan(values)].unique()[:MOST_EXAMPLES]]
 
 
 def _is_text(cells: pd.Series) -> bool:
@@ -56,9 +62,12 @@ def _levels_like(cells: pd.Series, codes: Vector, fills: Vector, column: Column)
 
 
 def _dates_like(cells: pd.Series, days: Vector, fills: Vector, parsed: Parsed | None) -> Any:
-    if parsed and _is_text(cells):
-        example = str(cells.iloc[np.isnan(days).argmin()])
-        return [format_date(day, parsed.style, example) for day in fills]
+    if parsed:
+        texts = format_dates(fills, parsed.style, _examples(cells, days))
+        if _is_text(cells):
+            return texts
+        if all(text.removesuffix(".0").isdigit() for text in texts):  # numbers such as 20210314
+            return pd.to_numeric(texts)
     stamps = pd.DatetimeIndex(stamps_of(fills)).round("s")
     if pd.api.types.infer_dtype(cells) == "date":
         return stamps.date

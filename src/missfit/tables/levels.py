@@ -19,6 +19,7 @@ from missfit.tables.gaps import GAPS_AMONG_NUMBERS, gaps_among_levels
 Level = str | bool | int | float
 
 _TRUTHS = {"true": "True", "false": "False"}
+_INITIALS = ({"y", "n"}, {"j", "n"}, {"t", "f"}, {"m", "f"})  # of words, in either case
 _WORDS = re.compile(r"no|(?!(.)\1)[^\W\d]{3}([^\W\d]|[ -])*\.?", re.IGNORECASE)
 _NUMBER = re.compile(r"[+-]?\d{1,25}([.,]\d{1,25})?(e[+-]?\d{1,3})?", re.ASCII)
 
@@ -104,7 +105,9 @@ def observed_levels(
         spelling.pop(gap, None)
     levels = list(spelling.values())
     if not distinct.declared:
-        levels = list({_word_key(level): level for level in levels}.values())
+        initials = len(levels) <= 4 and {folded(str(level)) for level in levels} in _INITIALS
+        same = loose_key if initials else _word_key
+        levels = list({same(level): level for level in levels}.values())
     return tuple(sorted(levels, key=lambda level: (isinstance(level, str), trimmed(level))))
 
 

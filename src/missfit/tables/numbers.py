@@ -1,10 +1,13 @@
 """Numbers as people write them: 1,234.5 and 1.234,5, (12), $5 and 70 kg."""
 
+import re
+from dataclasses import replace
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from missfit.arrays import Vector
+from missfit.arrays import Mask, Vector
 from missfit.errors import MissfitError
 from missfit.tables.texts import (
     Clues,
@@ -24,10 +27,19 @@ _EXPONENT = r"([eE][+-]?\d+)?"
 _PLAIN = rf"^[+-]?((\d+[.,]?\d*|[.,]\d+){_EXPONENT}|(?i:inf|infinity))$"
 _TWO_WAYS = r"^[+-]?[1-9]\d{0,2}[.,]\d{3}$"
 _UNIT = r"^[+-]?[\d.,' ]*\d ?(?P<unit>%|[\pL°][\pL°/]{0,9}[23]?)$"
-_CURRENCY = "[$€£¥₹]"
+_CURRENCY = "(?:[A-Z]{0,2}[$]|[€£¥₹₩₽₺])"
+# Other words before a number, as in "Ward 12" or "ICD 250", make it a code.
+_MONEY = (
+    "AED AUD BRL CAD CHF CNY CZK DKK EUR GBP HKD HUF IDR ILS INR JPY KRW MXN MYR NGN NOK NZD PHP "
+    "PLN RMB RON RUB SAR SEK SGD THB TRY TWD UAH USD ZAR Fr SFr kr Rs Rp zł"
+)
+_MONEY_FIRST = rf"^({_MONEY.replace(' ', '|')})[.]? ?([+-]?\d.*)$"
+_THOUSANDS_OF_DOLLARS = r"^[(+-]?[$£¥₹] ?[1-9]\d{0,2},\d{3}"
+BOUND = "^([<>]=?|[≤≥]) ?"
 _SIGNS = [
     ("[−–]", "-"),
     ("’", "'"),
+    (_MONEY_FIRST, r"\2 \1"),
     (rf"^([(+-]?) ?{_CURRENCY} ?| ?{_CURRENCY}$", r"\1"),
     (r"^\((.*)\)$|^(.*\d)-$", r"-\1\2"),
 ]
@@ -51,8 +63,13 @@ def _shows(decimal: str) -> str:
 _SHOWS = {decimal: _shows(decimal) for decimal in ".,"}
 
 
-def parse_numbers(texts: Texts, name: str, clues: Clues, unit: str | None = None) -> Parsed:
-    """Read a column. `unit` is the one that it had at fit; None looks for one."""
+def parse_numbers(
+    texts: Texts, name: str, clues: Clues, unit: str | None = None, bounds: bool = False
+) -> Parsed:
+    """Read a column. `unit` is the one that it had at fit; None looks for one.
+
+    With `bounds`, a cell such as <5 is the number 5, and otherwise a word.
+    """
     marks = "".join(mark for mark in ".," if may_hold(texts, mark.encode()))
     if (
         plain := cast_all(_with_points(texts) if "," in marks else texts, pa.float64())
@@ -61,7 +78,12 @@ def parse_numbers(texts: Texts, name: str, clues: Clues, unit: str | None = None
         return Parsed(values, texts[:0], style)
 
     encoded = texts.dictionary_encode()
-    bare, unit = _strip(encoded.dictionary, unit)
+    distinct = encoded.dictionary
+    if not clues.options.decimal and matches(distinct, _THOUSANDS_OF_DOLLARS).any():
+        clues = replace(clues, at_fit=".,", told_at_fit=True)  # money has no third decimal
+    bare, unit = _strip(
+        pc.replace_substring_regex(distinct, BOUND, "") if bounds else distinct, unit
+    )
     ungrouped = bare
     for point, marks in ((".", "[, ']"), (",", "[. ']")):
         grouped = matches(bare, rf"{_grouped(point)}([{point}]\d*)?$") & ~matches(bare, _TWO_WAYS)
@@ -79,9 +101,18 @@ def parse_numbers(texts: Texts, name: str, clues: Clues, unit: str | None = None
     return Parsed(values, texts.filter(np.isnan(values)).drop_null(), style, unit)
 
 
-def format_number(value: float, style: str, unit: str) -> str:
-    text = f"{value + 0.0:.15g}".replace(".", style[:1] or ".")
-    return text + (unit if unit in ("", "%") else f" {unit}")
+def format_numbers(values: Vector, style: str, examples: list[str]) -> list[str]:
+    """Write numbers with the currency or unit of most of `examples`, their column's cells."""
+    found = (re.fullmatch(r"([^\d<>≤≥(+−–.,-]*)[\d.,' ]*\d(\D*)", text) for text in examples)
+    affixes = [each.groups() for each in found if each and not each[2].endswith(("-", ".", ","))]
+    before, after = max(affixes, key=affixes.count, default=("", ""))
+    texts = (f"{value + 0.0:.15g}".replace(".", style[:1] or ".") for value in values)
+    return [before + text + after for text in texts]
+
+
+def has_unit(texts: Texts) -> Mask:
+    """Cells such as 160 lb and 81kg, but not the level 1a."""
+    return matches(texts, _UNIT) & ~matches(texts, r"\d\pL$")
 
 
 def _with_points(texts: Texts) -> Texts:
@@ -94,21 +125,31 @@ def _strip(texts: Texts, unit: str | None) -> tuple[Texts, str]:
     for pattern, replacement in _SIGNS:
         texts = pc.replace_substring_regex(texts, pattern, replacement)
     if unit is None:
-        found = pc.extract_regex(texts, _UNIT).drop_null().field("unit")
-        # 1, 1a, 2, 2a are levels, so nearly every cell must have the one unit.
-        shared = len(found.unique()) == 1 and len(found) >= 0.8 * len(texts)
-        # A few cells such as 3G, 4G and 5G are levels too.
+        found = pc.extract_regex(texts, _UNIT).drop_null().field("unit").to_pylist()
+        unit = max(sorted(set(found)), key=found.count, default="") if len(set(found)) < 9 else ""
+        # 1, 1a, 2, 2a are levels, and so are a few cells such as 3G, 4G and 5G.
+        shared = len(set(found)) == 1 and len(found) >= 0.8 * len(texts)
         measured = len(texts) > FEW_LEVELS or any_match(texts, "[ %]")
-        unit = found[0].as_py() if shared and measured else ""
+        typed_now_and_then = (
+            len(texts) > FEW_LEVELS
+            and 2 * found.count(unit) > len(found)
+            and has_unit(texts).sum() == len(found)
+        )
+        unit = unit if (shared and measured) or typed_now_and_then else ""
     if unit:
-        has_unit = pc.ends_with(texts, unit)
         cut = pc.utf8_rtrim_whitespace(pc.utf8_slice_codeunits(texts, 0, -len(unit)))
-        texts = pc.if_else(has_unit, cut, texts)
+        texts = pc.if_else(pc.ends_with(texts, unit), cut, texts)
     return texts, unit
 
 
 def decimals_shown(texts: Texts, marks: str = ".,") -> set[str]:
     return {decimal for decimal in marks if any_match(texts, _SHOWS[decimal])}
+
+
+def _run_on_as_thousands(values: Vector, two_ways: Mask, texts: Texts) -> bool:
+    """Whether cells such as 1.137 lie far below the bare ones, such as 500, as fractions."""
+    bare = np.unique(values[matches(texts, r"^\d{1,3}$")])
+    return np.count_nonzero(bare > 10 * np.median(values[two_ways])) > 1  # one may be a code
 
 
 def _settle(
@@ -135,6 +176,8 @@ def _settle(
             decimal = "" if others == {","} else "."
         elif clues.separator != ";" and not others:
             decimal = "."
+        if decimal == "." and _run_on_as_thousands(values, two_ways, texts):
+            decimal = ""
     if not decimal:
         raise MissfitError(
             f"Column {name!r} has {doubtful[int(has_comma.argmax())].as_py()!r}, whose mark may "

@@ -17,7 +17,7 @@ class ReadOptions:
 
     sheet: str | None = None  # --sheet: a workbook's sheet, by name or counted from 1
     decimal: str | None = None  # --decimal: "." or ",", for cells such as 1,234
-    date_order: str | None = None  # --date-order: "dmy" or "mdy", for cells such as 01/02/2020
+    date_order: str | None = None  # --date-order: "dmy", "mdy" or "ymd", for cells such as 01/02/20
     gaps: tuple[str, ...] = ()  # --gap: more spellings of a gap, as VALUE or COLUMN=VALUE
     not_gaps: tuple[str, ...] = ()  # --not-gap: spellings that are levels, in the same forms
     categories: tuple[str, ...] = ()  # --category: columns to read as categories
@@ -29,8 +29,8 @@ class ReadOptions:
     def __post_init__(self) -> None:
         if self.decimal not in (None, ".", ","):
             raise unknown_choice("decimal mark", self.decimal, ["'.'", "','"])
-        if self.date_order not in (None, "dmy", "mdy"):
-            raise unknown_choice("date order", self.date_order, ["dmy", "mdy"])
+        if self.date_order not in (None, "dmy", "mdy", "ymd"):
+            raise unknown_choice("date order", self.date_order, ["dmy", "mdy", "ymd"])
         for name in ("gaps", "not_gaps", "categories", "numbers"):
             given = getattr(self, name)
             listed = [given] if pd.api.types.is_scalar(given) else given

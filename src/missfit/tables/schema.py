@@ -1,6 +1,6 @@
 """How a table becomes the numeric matrix: decided at fit, and never guessed again."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
@@ -10,8 +10,7 @@ import pandas as pd
 
 from missfit.arrays import Integers, Matrix, Vector
 from missfit.errors import MissfitError, unknown_choice
-from missfit.tables.column import Column, without_gaps_by_value
-from missfit.tables.dates import calendar_part
+from missfit.tables.column import CALENDAR, CODE, Column, without_gaps_by_value
 from missfit.tables.filling import fill_column
 from missfit.tables.frames import as_frame, distinct_names, listing, native
 from missfit.tables.inference import infer_column
@@ -34,6 +33,13 @@ class Schema:
     @classmethod
     def infer(cls, table: Any, options: ReadOptions | None = None) -> Self:
         """Decide each column's kind, levels and number or date form. Dtypes are respected."""
+        return cls.read(table, options)[0]
+
+    @classmethod
+    def read(
+        cls, table: Any, options: ReadOptions | None = None, unread: Collection[Any] = ()
+    ) -> tuple[Self, Matrix]:
+        """`infer` and `encode` at once, without the columns that are labelled in `unread`."""
         frame = as_frame(table)
         for size, what in zip(frame.shape, ("sample", "feature"), strict=True):
             if not size:
@@ -41,8 +47,11 @@ class Schema:
                     f"The table has 0 {what}(s) (shape={frame.shape}) while a minimum of 1 is "
                     "required."
                 )
-        columns = tuple(column for column, _ in infer_columns(frame, options))
-        return cls(columns, frame.shape[1], _is_unnamed(frame.columns.tolist()))
+        found = list(infer_columns(frame, options, unread))
+        if not found:
+            raise MissfitError("No column is left to learn from.")
+        columns, values = zip(*found, strict=True)
+        return cls(columns, frame.shape[1], _is_unnamed(frame.columns.tolist())), np.array(values).T
 
     def check(self) -> None:
         if not all(isinstance(c, Column) and c.position < self.width for c in self.columns):
@@ -61,6 +70,13 @@ class Schema:
     def names(self) -> tuple[str, ...]:
         return tuple(column.name for column in self.columns)
 
+    def place(self, label: Any, what: str) -> int:
+        """The first matrix column that is read from the source column `label`."""
+        labels = [column.label for column in self.columns]
+        if label not in labels:
+            raise unknown_choice(what, label, self.labels)
+        return labels.index(label)
+
     def subset(self, indices: Iterable[int]) -> Self:
         return replace(self, columns=tuple(self.columns[index] for index in indices))
 
@@ -69,19 +85,26 @@ class Schema:
         added = [
             replace(column, name=f"{column.name} ({part})", kind="number", notes=(), part=part)
             for column in self.columns
-            if column.kind == "date"
-            for part in ("month", "weekday", "hour")[: 2 + column.has_time]
+            if column.kind == "date" and not column.part
+            for part in CALENDAR[: 2 + column.has_time]
         ]
         return self._extended(added)
 
-    def with_levels(self, X: Matrix, indices: Iterable[int]) -> Self:
-        """Append some columns of whole numbers again, as categories of the values in `X`."""
+    def with_code_marks(self, indices: Iterable[int]) -> Self:
+        """Append, for some columns, a number that says which code for a gap a cell held."""
+        columns = (self.columns[index] for index in indices)
+        return self._extended([replace(c, name=f"{c.name} (code)", part=CODE) for c in columns])
+
+    def with_levels(self, levels_by_index: Mapping[int, tuple[int, ...]]) -> Self:
+        """Append some columns of whole numbers again, as categories with these levels."""
         added = []
-        for index in indices:
-            column, values = self.columns[index], X[:, index]
-            levels = tuple(map(int, np.unique(values[~np.isnan(values)])))
+        for index, levels in levels_by_index.items():
+            column = self.columns[index]
             name = f"{column.name} (level)"
-            added.append(replace(column, name=name, kind="category", levels=levels, notes=()))
+            gaps = (*column.gaps, *(f"{code:.15g}" for code in column.gap_codes))
+            added.append(
+                replace(column, name=name, kind="category", levels=levels, gaps=gaps, gap_codes=())
+            )
         return self._extended(added)
 
     def _extended(self, added: list[Column]) -> Self:
@@ -107,8 +130,9 @@ class Schema:
             if reading not in read:
                 quick = few and not clues.options.gaps and column.read_few(few[position])
                 read[reading] = quick or column.read(frame.iloc[:, position], clues)
-            values = read[reading]
-            row[:] = calendar_part(np.asarray(values), column.part) if column.part else values
+            row[:] = read[reading]
+            if column.part or column.gap_codes:
+                row[:] = column.derived(row)
         return np.ascontiguousarray(matrix.T)
 
     def fill_gaps(self, table: Any, filled: Matrix) -> pd.DataFrame:
@@ -124,7 +148,7 @@ class Schema:
 
     @cached_property
     def _all_plain_numbers(self) -> bool:
-        return all(column.is_plain for column in self.columns)
+        return all(column.is_plain and not column.gap_codes for column in self.columns)
 
     def _locate(self, labels: list[Any]) -> list[int]:
         """For each column, the position of its source among a table's `labels`."""
@@ -148,7 +172,7 @@ class Schema:
 
 
 def infer_columns(
-    frame: pd.DataFrame, options: ReadOptions | None
+    frame: pd.DataFrame, options: ReadOptions | None, unread: Collection[Any] = ()
 ) -> Iterator[tuple[Column, Vector]]:
     """Each column's reading and its values. A file's saved row index is not among them."""
     check_limit(frame.shape[1], MOST_COLUMNS, "columns")
@@ -156,7 +180,7 @@ def infer_columns(
     names = distinct_names(map(str, frame.columns))
     bare = pd.DataFrame(frame, copy=False)  # pandas would copy `attrs` for every column
     for position, (label, cells) in enumerate(bare.items()):
-        if index is None or label != index:
+        if (index is None or label != index) and label not in unread:
             blank = Column(native(label), names[position], "number", position=position)
             yield infer_column(blank, cells, clues)
 

@@ -10,7 +10,7 @@ import pandas as pd
 
 from missfit.arrays import Task, Vector
 from missfit.errors import MissfitError, unknown_choice
-from missfit.tables.column import Column
+from missfit.tables.column import Column, spelled, with_gap_codes
 from missfit.tables.frames import as_array, listing, native
 from missfit.tables.gaps import GAPS_AMONG_NUMBERS
 from missfit.tables.inference import infer_column
@@ -57,6 +57,8 @@ class Target:
             cells = cells.astype(float if cells.dtype.kind == "b" else object)
         clues = Clues.of(cells.to_frame(), options)
         column, values = infer_column(Column(label, str(label), "number"), cells, clues)
+        column = with_gap_codes(column, values, clues.options.not_gaps)
+        values = column.derived(values)
         observed = values[~np.isnan(values)]
         distinct = np.unique(observed)
         _check_varies(column, cells[~np.isnan(values)], len(distinct))
@@ -103,7 +105,7 @@ class Target:
         if found == "multiclass":
             return cls(found, column)
         if positive is None:
-            first, last = map(_is_negative, classes)
+            first, last = _is_negative(*classes), _is_negative(*classes[::-1])
             return cls(found, column, 0 if last and not first else 1)
         code = column.codes.of(positive)
         if not code < 2:
@@ -133,6 +135,7 @@ class Target:
         """Values, or class codes with 1 for a positive class. NaN where there is no target."""
         cells = _as_series(y)
         values = self.column.read(cells, Clues.of(cells.to_frame()))
+        values = values if self.n_classes else self.column.derived(values)
         if self.n_classes and (unseen := values == self.n_classes).any():
             raise MissfitError(
                 f"The target {self.name!r} has {listing(cells[unseen].unique())}, but its classes "
@@ -184,13 +187,10 @@ def _as_classes(column: Column, cells: pd.Series, values: Vector) -> Column:
 
     A word among the numbers is a class too: setting its rows aside would lose them.
     """
+    gaps = (*column.gaps, *(spelled(column, code) for code in column.gap_codes))
     kept = ~np.isnan(values) | ~cells.map(_is_gap_or_number).to_numpy(bool)
-    return replace(
-        column,
-        kind="category",
-        levels=observed_levels(Distinct.of(cells[kept]), column.gaps),
-        notes=(),
-    )
+    levels = observed_levels(Distinct.of(cells[kept]), gaps)
+    return replace(column, kind="category", levels=levels, gaps=gaps, notes=())
 
 
 def _as_typed(labels: tuple[Level, ...]) -> tuple[Level, ...]:
@@ -207,6 +207,7 @@ def _is_gap_or_number(cell: Any) -> bool:
     return not isinstance(cell, str) or key(cell) in GAPS_AMONG_NUMBERS
 
 
-def _is_negative(label: Level) -> bool:
+def _is_negative(label: Level, other: Level) -> bool:
     word = loose_key(label)
-    return word in _NEGATIVE or word.startswith(_NEGATIONS)
+    negates_other = word in {prefix + loose_key(other) for prefix in ("not", "no", "un")}
+    return word in _NEGATIVE or word.startswith(_NEGATIONS) or negates_other

@@ -10,10 +10,12 @@ So a repeated row counts as copied only if all three of these hold.
 3. The repeats agree on the target, as copies do and coincidences need not.
 """
 
+from dataclasses import dataclass
+from typing import Self
+
 import numpy as np
 
 from missfit.arrays import Integers, Mask, Matrix, Vector
-from missfit.auto.screening.cells import Cells, distinct_rows
 
 # The kernel redraws each cell of a row with this probability; 1 makes the columns independent.
 REDRAW_RATES = np.array([1, 1 / 2, 1 / 4, 1 / 8, 1 / 16])
@@ -24,6 +26,48 @@ LEAST_DEPENDENCE = 1.5  # times the share that independent columns would give
 LEAST_EXCESS = 2  # times the repeats that chance explains
 LEAST_DEVIATIONS = 10  # a lone repeat then needs odds of about 100 to 1 against it
 LEAST_AGREEING = 0.8
+
+
+@dataclass(frozen=True)
+class Cells:
+    """A matrix as whole numbers, so that equal cells and rows are cheap to find.
+
+    `codes` is 0 for a gap, and else the rank from 1 among the column's distinct values.
+    """
+
+    codes: Integers
+    distinct: Integers  # observed values in each column
+    # How many values each column's range has room for, at the finest spacing seen in it.
+    room: Vector
+
+    @classmethod
+    def of(cls, X: Matrix) -> Self:
+        columns = np.ascontiguousarray(X.T)
+        gaps = np.isnan(columns)
+        filled = np.where(gaps, np.inf, columns)  # sorts last, and several times faster than NaN
+        order = np.argsort(filled, axis=1)
+        ordered = np.take_along_axis(columns, order, axis=1)
+        steps = np.diff(ordered, axis=1)
+        rises = steps > 0
+        ranks = np.ones(columns.shape, np.int32)
+        ranks[:, 1:] += np.cumsum(rises, axis=1, dtype=np.int32)
+        codes = np.empty_like(ranks)
+        np.put_along_axis(codes, order, ranks, axis=1)
+        codes[gaps] = 0
+        finest = steps.min(axis=1, where=rises, initial=np.inf)
+        with np.errstate(over="ignore"):
+            room = np.minimum(steps.sum(axis=1, where=rises) / finest + 1, 1e18)
+        return cls(np.ascontiguousarray(codes.T), codes.max(axis=1), room)
+
+    def columns(self, columns: Integers) -> Self:
+        return type(self)(self.codes[:, columns], self.distinct[columns], self.room[columns])
+
+
+def distinct_rows(rows: np.ndarray) -> tuple[Integers, Integers, Integers]:
+    """Return each distinct row's first position, each row's number among them, and their counts."""
+    rows = np.ascontiguousarray(rows)
+    whole_rows = rows.view(np.dtype((np.void, rows.itemsize * rows.shape[1]))).ravel()
+    return np.unique(whole_rows, return_index=True, return_inverse=True, return_counts=True)[1:]
 
 
 def record_units(cells: Cells, y: Vector) -> Integers:
