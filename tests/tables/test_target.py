@@ -50,7 +50,7 @@ def test_a_files_labels_are_typed_if_they_print_the_same(saved, cells, classes):
         (["abnormal", "normal"], None, "abnormal"),
         (["event", "no event"], None, "event"),
         (["flu", "notflu"], None, "flu"),
-        (["Y", "y", "Y", "n", "N"], None, "y"),
+        (["Y", "y", "Y", "n", "N"], None, "Y"),
         (["north", "east"], None, "north"),
         ([-1, 1], None, 1),
         ([0, 1], "0", 0),

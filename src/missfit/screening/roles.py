@@ -195,7 +195,8 @@ def _plain_role(column: Column, values: Vector) -> Role:
     seen, name = values[~np.isnan(values)], _words(column.name)
     if not len(seen) or column.lenient:
         return "measurement"
-    if _are_whole(seen) and (ID_NAME.fullmatch(name) or CODE_NAME.fullmatch(name)):
+    numbered = ID_NAME.fullmatch(name) and not _names(_SUBJECT).fullmatch(name)  # not a count
+    if _are_whole(seen) and (numbered or CODE_NAME.fullmatch(name)):
         return "code"
     years = seen.min() >= 1800 and seen.max() <= 2100
     timed = TIME_NAME.fullmatch(name) and _are_whole(seen)
