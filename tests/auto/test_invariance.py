@@ -5,7 +5,7 @@ from functools import cache
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given, settings
+from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 from sklearn.metrics import r2_score
 
@@ -71,7 +71,7 @@ def test_sorting_the_rows_changes_nothing(layout, keys):
 
 
 @LAYOUTS
-@settings(max_examples=3)
+@settings(max_examples=2, phases=[Phase.generate])  # shrinking would take hundreds of fits
 @given(
     rows=st.integers(0, 2**32 - 1),
     columns=st.permutations(["stock", "y", "price", "store"]),

@@ -64,6 +64,20 @@ def test_kernel_ridge_on_most_rows_is_close_to_that_on_all():
     assert np.corrcoef(exact.scores(new)[:, 0], thinned.scores(new)[:, 0])[0, 1] > 0.995
 
 
+def test_kernel_ridge_on_means_is_ridge_on_nystroem_features_of_its_centres():
+    design, new = design_and_rows("regression", n_rows=300)
+    machine = KernelRidge(centres=100, on_means=True).fit(design)
+    centres = machine.centres
+    whitening = np.linalg.inv(np.linalg.cholesky(np.exp(-cdist(centres, centres) / 3))).T
+    own, others = (
+        np.exp(-cdist(X * machine.scale, centres) / 3) @ whitening for X in (design.X, new)
+    )
+    reference = linear_model.Ridge(0.1, fit_intercept=False).fit(own, design.y - design.y.mean())
+    scores = machine.scores(new)[:, 0]
+    np.testing.assert_allclose(scores, reference.predict(others) + design.y.mean(), atol=2e-2)
+    assert np.corrcoef(scores, KernelRidge().fit(design).scores(new)[:, 0])[0, 1] > 0.98
+
+
 def test_kernel_ridge_learns_which_columns_matter():
     design, new = design_and_rows("regression")
     machine = KernelRidge().fit(design)
@@ -89,7 +103,7 @@ def test_exported_trees_equal_lightgbms(task, gaps):
 
 
 @pytest.mark.parametrize("task", N_CLASSES)
-@pytest.mark.parametrize("learner", [Boosting(), KernelRidge()])
+@pytest.mark.parametrize("learner", [Boosting(), KernelRidge(), KernelRidge(on_means=True)])
 def test_settings_that_share_training_score_as_they_do_alone(learner, task):
     design, new = design_and_rows(task, learner.encoding)
     settings = [replace(learner, rounds=rounds) for rounds in (3, 1, 5)]
@@ -98,7 +112,16 @@ def test_settings_that_share_training_score_as_they_do_alone(learner, task):
 
 
 @pytest.mark.parametrize(
-    "learner", [Ridge(), SVM(), KernelRidge(rounds=1), Forest(), ExtraTrees(), Boosting()]
+    "learner",
+    [
+        Ridge(),
+        SVM(),
+        KernelRidge(rounds=1),
+        KernelRidge(rounds=1, on_means=True),
+        Forest(),
+        ExtraTrees(),
+        Boosting(),
+    ],
 )
 def test_constant_columns_and_an_absent_class_give_finite_scores(learner):
     sample = Sample(np.zeros((12, 2)), np.array([0, 1]), np.arange(12.0) % 2, 3)

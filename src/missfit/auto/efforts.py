@@ -54,7 +54,7 @@ def plan_for(
     n_rows, n_columns = sample.X.shape
     size = Size(n_rows, min(n_columns, max_features or n_columns), sample.n_outputs)
     steps = portfolio(size, effort, hurried)
-    left_out = [*steps.left_out]
+    left_out: list[str] = []
     has_gaps = bool(np.isnan(sample.X).any())
     mean_mode = [Imputation("mean_mode", IMPUTERS["mean_mode"](), fenced=True)]
     space = _crossed(mean_mode, [has_gaps], steps.baseline)

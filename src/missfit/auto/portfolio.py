@@ -1,9 +1,11 @@
 """The selectors and learners that the efforts try.
 
 They were chosen by forward selection on public tables and on splits within the paper's train
-halves, for what each adds to the ensemble of the others.
+halves, for what each adds to the ensemble of the others. None may keep a training row, which rules
+out support vector machines.
 """
 
+import math
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -12,14 +14,13 @@ from missfit.learn.forests import ExtraTrees, Forest
 from missfit.learn.kernel_ridge import KernelRidge
 from missfit.learn.learner import Learner
 from missfit.learn.ridge import Ridge
-from missfit.learn.svm import SVM
 from missfit.search.space import SES, Lasso, Selector
 
 MOST_ROWS_FOR_QUICK_KERNELS = 1000
-MOST_ROWS_FOR_SVM = {"quick": MOST_ROWS_FOR_QUICK_KERNELS, "standard": 2500, "thorough": 5000}
-MOST_OUTPUTS_FOR_SVM = 10
-KERNEL_CENTRES = {"quick": 2000, "standard": 3000, "thorough": 4000}
-CENTRES_OF_LONG_TABLES = {"quick": 600, "standard": 1000, "thorough": 1500}
+ROWS_FOR_EACH_CENTRE = (
+    3  # a centre for every two rows takes 1.4 times as long, and scores no better
+)
+MOST_CENTRES = {"quick": 600, "standard": 1000, "thorough": 1500}
 TREES = {"quick": 100, "standard": 200, "thorough": 300}
 LEAF_VALUES_A_TREE = 4000  # bounds a forest's size
 MOST_ROWS_A_TREE = 30_000
@@ -40,31 +41,20 @@ class Portfolio:
 
     baseline: Steps  # for mean/mode with indicators
     challenger: Steps  # those of them on which every other way with gaps meets the baseline
-    left_out: list[str]
 
 
 def portfolio(size: Size, effort: str, hurried: bool) -> Portfolio:
-    left_out = []
     linear: list[Learner] = [Ridge("normal", penalty) for penalty in (0.3, 3.0, 30.0)]
     bent: list[Learner] = [Ridge("ramps", penalty) for penalty in (1.0, 10.0)]
     shallow, deep, randomised = _boosting(size, effort)
     forest, extra_trees = _forests(size, TREES[effort])
 
-    centres = KERNEL_CENTRES[effort]
-    if size.rows > centres:
-        centres = CENTRES_OF_LONG_TABLES[effort]
-        left_out.append(f"Kernel ridge centres its kernels on {centres:,} of the rows, not on all.")
-    kernel = KernelRidge("normal", penalty=0.5, rounds=1, centres=centres)
+    centres = min(math.ceil(size.rows / ROWS_FOR_EACH_CENTRE), MOST_CENTRES[effort])
+    kernel = KernelRidge("normal", penalty=0.5, rounds=1, centres=centres, on_means=True)
     smooth, sharp = [kernel], [replace(kernel, penalty=0.03)]
     if effort != "quick" or size.rows <= MOST_ROWS_FOR_QUICK_KERNELS:
         smooth += [replace(kernel, rounds=2)]
         sharp += [replace(kernel, encoding="ramps", rounds=rounds) for rounds in (0, 1)]
-
-    machines = []
-    if size.rows <= MOST_ROWS_FOR_SVM[effort] and size.outputs <= MOST_OUTPUTS_FOR_SVM:
-        machines = [SVM("ramps", cost=cost) for cost in (1.0, 10.0)]
-    else:
-        left_out.append("Support vector machines are left out: the table is too large for them.")
 
     boosting = shallow + deep + (randomised if effort != "quick" else [])
     if hurried:  # a time limit may end the search before any full-length boosting is done
@@ -72,7 +62,7 @@ def portfolio(size: Size, effort: str, hurried: bool) -> Portfolio:
             Boosting(rounds=50, rate=0.2, column_share=min(0.7, 50 / size.columns)),
             *boosting,
         ]
-    learners = [*linear, *bent, *boosting, forest, extra_trees, *smooth, *sharp, *machines]
+    learners = [*linear, *bent, *boosting, forest, extra_trees, *smooth, *sharp]
     narrowed = [Ridge("normal"), *([kernel, forest] if effort == "thorough" else [])]
     baseline: Steps = {None: learners, Lasso(): narrowed, SES(): narrowed}
     challengers: dict[str, Steps] = {
@@ -80,7 +70,7 @@ def portfolio(size: Size, effort: str, hurried: bool) -> Portfolio:
         "standard": {None: [*linear, *shallow[:-1], forest, extra_trees, *smooth]},
         "thorough": baseline,
     }
-    return Portfolio(baseline, challengers[effort], left_out)
+    return Portfolio(baseline, challengers[effort])
 
 
 def _boosting(size: Size, effort: str) -> list[list[Learner]]:

@@ -14,6 +14,7 @@ from scipy.linalg import cho_factor, cho_solve
 
 from missfit.arrays import Matrix, Vector
 from missfit.deadline import check_deadline
+from missfit.learn.centres import MeanCentres
 from missfit.learn.learner import Design, Learner
 from missfit.learn.predictors import KERNEL_CELLS, Kernel, KernelMachine
 
@@ -23,7 +24,11 @@ MOST_GRADIENT_OUTPUTS = 10
 
 @dataclass(frozen=True)
 class KernelRidge(Learner):
-    """Least squares on the targets. Past `centres` rows, only that many carry a kernel."""
+    """Least squares on the targets, with at most `centres` kernels.
+
+    They are centred on training rows, which the model then holds, or with `on_means` on means of
+    several rows.
+    """
 
     name: ClassVar[str] = "kernel_ridge"
 
@@ -31,6 +36,7 @@ class KernelRidge(Learner):
     width: float = 3.0  # in units of the typical distance between two rows
     rounds: int = 0
     centres: int = 2000
+    on_means: bool = False
 
     def fit(self, design: Design) -> KernelMachine:
         return next(islice(self._machines(design), self.rounds, None))
@@ -50,14 +56,17 @@ class KernelRidge(Learner):
     def _machines(self, design: Design) -> Iterator[KernelMachine]:
         intercept = design.targets.mean(axis=0)
         residual = design.targets - intercept
-        variance = design.X.var(axis=0)
-        order = np.random.default_rng(design.seed).permutation(len(residual))
+        variance, order = design.X.var(axis=0), design.shuffled
         kernel, scale = Kernel("laplace", 1 / self.width), np.ones(len(variance))
+        means = MeanCentres(design, self.centres) if self.on_means else None
         while True:
             check_deadline()
             scale = scale / (np.sqrt(2 * variance @ scale**2) or 1.0)
             X = design.X * scale
-            centres = X if len(X) <= self.centres else X[order[: self.centres]]
+            if means:
+                centres = means.at(scale)
+            else:
+                centres = X if len(X) <= self.centres else X[order[: self.centres]]
             weights = self._solve(kernel, X, centres, residual)
             machine = KernelMachine(kernel, scale, centres, weights, intercept)
             yield machine
@@ -65,19 +74,21 @@ class KernelRidge(Learner):
             scale = sensitivity if sensitivity.any() else scale
 
     def _solve(self, kernel: Kernel, X: Matrix, centres: Matrix, residual: Matrix) -> Matrix:
+        middle = X.mean(axis=0)
+        single = (X - middle).astype(np.float32)
         if centres is X:
             # The penalty keeps this system well conditioned, so single precision will do.
-            single = (X - X.mean(axis=0)).astype(np.float32)
             system = kernel.between(single, single)
             system.flat[:: len(X) + 1] += self.penalty
             moments: Matrix = residual.astype(np.float32)
         else:
             system = self.penalty * kernel.between(centres, centres)
             moments = np.zeros((len(centres), residual.shape[1]))
-            size = KERNEL_CELLS // len(centres)
+            size, around = KERNEL_CELLS // len(centres), (centres - middle).astype(np.float32)
             for first in range(0, len(X), size):
                 check_deadline()
-                block = kernel.between(X[first : first + size], centres)
+                # Here single precision will do for the kernel's values, but not for their products.
+                block = kernel.between(single[first : first + size], around).astype(np.float64)
                 system += block.T @ block
                 moments += block.T @ residual[first : first + size]
             system.flat[:: len(centres) + 1] *= 1 + 1e-10  # equal rows make it singular

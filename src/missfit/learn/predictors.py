@@ -98,7 +98,7 @@ def squared_lengths(X: Matrix) -> Vector:
 @stored("kernel_machine")
 @dataclass(frozen=True)
 class KernelMachine:
-    """A weighted sum of kernels centred on training rows, after scaling each column."""
+    """A weighted sum of kernels around `centres`, after scaling each column."""
 
     kernel: Kernel
     scale: Vector

@@ -17,7 +17,10 @@ TUBE = 0.1  # errors of a regression that cost nothing, in the target's standard
 
 @dataclass(frozen=True)
 class SVM(Learner):
-    """One machine a class against the rest. `gamma` is divided by the columns' total variance."""
+    """One machine a class against the rest. `gamma` is divided by the columns' total variance.
+
+    Unless its kernel is linear, the model holds its support vectors, which are training rows.
+    """
 
     name: ClassVar[str] = "svm"
 
