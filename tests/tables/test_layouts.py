@@ -1,11 +1,10 @@
 """Files as people save them give the clean file's table, or a message that names the cause."""
 
 import gzip
-from datetime import date
+import re
 
 import pandas as pd
 import pytest
-import xlsxwriter
 from pandas.testing import assert_frame_equal
 
 from missfit import MissfitError
@@ -53,10 +52,12 @@ LAYOUTS = {
     "spaces before quotes": CLEAN.replace(",Zürich", ', "Zürich"'),
     "pandas index": indexed("," + HEADER, range(4)),
     "R row names": indexed(HEADER, ['"1"', '"2"', '"3"', '"4"']),
+    "aligned": 'größe city   n\n  1.5 Zürich 1\n    ? Genève 2 \n 2.25 ?\t3\n  4.5 "Zürich" 4\n',
     "gzip": gzip.compress(CLEAN.encode("cp1252")),
 }
 
 
+@pytest.mark.filterwarnings("ignore:.*not UTF-8")
 @pytest.mark.parametrize("layout", LAYOUTS)
 def test_layout_gives_the_clean_table(saved, layout):
     assert_frame_equal(read_table(saved(LAYOUTS[layout])).reset_index(drop=True), EXPECTED)
@@ -64,7 +65,8 @@ def test_layout_gives_the_clean_table(saved, layout):
 
 def test_encoding_is_found_far_into_a_file(saved):
     text = "a,b\n" + "1,x\n" * 40_000 + "2,é\n"
-    assert read_cells(saved(text.encode("cp1252"))).b.iloc[-1] == "é"
+    with pytest.warns(UserWarning, match="cp1252.*'é'"):
+        assert read_cells(saved(text.encode("cp1252"))).b.iloc[-1] == "é"
 
 
 @pytest.mark.parametrize(("last", "value"), [("2,5", 2.5), ("1.234", 1234), ("(3)", -3)])
@@ -85,7 +87,7 @@ def test_a_header_with_empty_names_is_not_taken_for_a_title(saved):
 
 @pytest.mark.parametrize(
     ("text", "n_rows"),
-    [("x\n1\n\n3\n\n", 4), ('x\n""\n2\n', 2), ("x,y\n,\n1,2\n,\n", 3), ("x,y\n", 0)],
+    [("x\n1\n\n3\n\n", 4), ('x\n""\n2\n', 2), ("x,y\n,\n1,2\nNA,NA\n", 3), ("x,y\n", 0)],
 )
 def test_a_row_of_gaps_is_a_row(saved, text, n_rows):
     assert len(read_table(saved(text))) == n_rows
@@ -102,10 +104,10 @@ def test_one_column_of_decimal_commas(saved):
         ("a,b\n1,2\n3,4,5\n6,7\n", "Line 3 has 3 cell"),
         ('a,b\n1,x\n2,"y\n3,z\n', "quote on line 3"),
         ("", "empty"),
-        ("1.5,2.5,a\n3.5,4.5,b\n", "row of column names"),
-        ("id,weight,height\n,kg,cm\n1,70,180\n2,80,170\n", "units"),
-        ("id,n\na,1\nb,2\nTotal,3\n", "last row"),
-        ('{"a": 1, "b": 2}', "not a CSV"),
+        ("1.5,2.5,a\n3.5,4.5,b\n", "--no-header"),
+        ("a,b,c\nx,1,2\ny,3,4\nz,5\n", "Line 4 has 2 cell"),
+        ("a,b\nx,1\nsee below\ny,3\n", "Line 3 has 1 cell"),
+        ("<html><table>", "not a CSV"),
         pytest.param(gzip.compress(CLEAN.encode())[:-12], "damaged", id="cut gzip"),
         ("a,b\n1,2\n".encode("utf-16-le"), "without a byte order mark"),
         (b"PAR1 and no more", "damaged"),
@@ -116,19 +118,74 @@ def test_fault_is_named(saved, content, message):
         read_table(saved(content))
 
 
-def test_new_rows_may_end_in_a_level_called_total_but_not_in_their_sum(saved):
-    rows = "knee;dose\npartial;1,5\npartial;2\n"
-    assert len(next(read_chunks(saved(rows + "Total;3\n")))) == 3
-    with pytest.raises(MissfitError, match="last row"):
-        next(read_chunks(saved(rows + "Total;3,5\n")))
+@pytest.mark.parametrize(
+    "text",
+    [
+        "7000,9,8,4\n7013,4,2,2\n7026,9,?,2\n7039,7,8,4\n",
+        "red,y,?,n\nblue,n,n,y\nblue,y,y,n\nred,?,n,y\n",
+        "p0,?,27.5,M\np1,31,26.5,F\np2,34,29.6,M\np3,41,27.4,F\n",
+        "5.1 3.5 1.4 a\n4.9 3.0 1.4 b\n4.7 3.2 1.3 a\n4.6 3.1 1.5 b\n",
+    ],
+)
+def test_a_missing_header_is_refused_until_the_user_settles_it(saved, text):
+    with pytest.raises(MissfitError, match=r"--no-header.*--header"):
+        read_table(saved(text))
+    cells = read_cells(saved(text), ReadOptions(header=False))
+    assert list(cells) == ["column_1", "column_2", "column_3", "column_4"]
+    assert cells.to_numpy().tolist() == [re.split("[, ]", line) for line in text.splitlines()]
+    assert len(read_cells(saved(text), ReadOptions(header=True))) == 3
 
 
-def test_totals_are_found_after_a_gap_that_the_user_names(saved):
-    path = saved("ward,id,n\n1,a,1\n2,b,2\n-999,Total,3\n")
-    with pytest.raises(MissfitError, match="last row"):
-        read_table(path, gaps=[-999])
-    with pytest.raises(MissfitError, match="last row"):
-        next(read_chunks(path, ReadOptions(gaps=[-999])))
+@pytest.mark.parametrize(
+    "text",
+    [
+        "land,2010,2015,2019\na,2011,2040,1990\nb,1980,2002,2100\n",
+        "0,1,2\n1,0,2\n0,2,1\n",
+        "400.5,410.1,420.2,430.9,440.3\n0.1,0.5,0.2,0.3,0.1\n0.2,0.4,0.1,0.3,0.2\n",
+        "smoker,town\nsmoker,Bonn\nnever,Kiel\n",
+        "Apple,Pear\nApple,\nApple,Pear\n",
+        "full name\nAnn Lee\nBo Wu\n",
+        "body weight\n70 kg\n81 kg\n",
+    ],
+)
+def test_names_that_look_like_values_are_names(saved, text):
+    assert list(read_cells(saved(text))) == text.splitlines()[0].split(",")
+
+
+@pytest.mark.parametrize(
+    ("header", "second"),
+    [
+        ("id,Weight,,Height,\n,2019,2020,2019,2020", "2020"),
+        (",Weight,,Height,\nid,2019,after,2019,after", "after"),
+        ("id,Weight,Weight,Height,Height\n,2019,after,2019,after", "after"),
+    ],
+)
+def test_a_header_in_two_rows_gives_joined_names(saved, header, second):
+    table = read_table(saved(header + "\n1,60,61,160,161\n2,70,72,171,170\n"))
+    assert list(table) == [
+        "id",
+        "Weight 2019",
+        f"Weight {second}",
+        "Height 2019",
+        f"Height {second}",
+    ]
+    assert table["Height 2019"].tolist() == [160, 171]
+
+
+@pytest.mark.parametrize(
+    ("encoding", "word"),
+    [("gbk", "北京"), ("shift_jis", "東京、"), ("cp1250", "Łódź"), ("cp1251", "Москва")],
+)
+def test_another_encoding_is_said_and_can_be_named(saved, encoding, word):
+    path = saved(f"n,town\n1,{word}\n2,{word}\n".encode(encoding))
+    with pytest.warns(UserWarning, match="not UTF-8.*--encoding") as caught:
+        garbled = read_cells(path).town[0]
+    assert repr(garbled) in str(caught[0].message)
+    assert read_table(path, encoding=encoding).town.tolist() == [word, word]
+    with pytest.raises(MissfitError, match="--encoding"):
+        read_table(path, encoding="utf-8")
+    with pytest.raises(MissfitError, match="Unknown encoding"):
+        read_table(path, encoding="base64")
 
 
 def test_missing_file_and_folder(tmp_path):
@@ -147,73 +204,3 @@ def test_chunks_add_up_when_the_careful_reader_takes_over(saved, monkeypatch, en
     chunks = list(read_chunks(saved(text.encode(encoding)), most_cells=3000))
     assert len(chunks) > 2
     assert_frame_equal(pd.concat(chunks), cells)
-
-
-def test_parquet_keeps_types_and_long_ids(tmp_path):
-    table = EXPECTED.assign(id=pd.array([2**62 + 1, None, 3, 4]))
-    table.set_axis([7, 5, 6, 1]).to_parquet(tmp_path / "t.parquet")
-    assert_frame_equal(read_table(tmp_path / "t.parquet"), table.set_axis([7, 5, 6, 1]))
-    assert [len(part) for part in read_chunks(tmp_path / "t.parquet", most_cells=10)] == [2, 2]
-
-
-def workbook(path, **sheets):
-    with xlsxwriter.Workbook(path, {"default_date_format": "dd/mm/yyyy"}) as book:
-        for name, rows in sheets.items():
-            sheet = book.add_worksheet(name)
-            for at, row in enumerate(rows):
-                sheet.write_row(at + 1, 1, row)
-    return path
-
-
-SHEET = [
-    ["Ward report"],
-    [],
-    ["code", "dose", "seen"],
-    ["007", 1.234, date(2020, 2, 1)],
-    ["010", "#N/A", None],
-    ["007", "2,5", date(2020, 3, 1)],
-]
-
-
-def test_workbook_keeps_text_numbers_and_dates(tmp_path):
-    table = read_table(workbook(tmp_path / "t.xlsx", notes=[["Read"], ["me"]], data=SHEET))
-    expected = {
-        "code": pd.Categorical(["007", "010", "007"]),
-        "dose": [1.234, None, 2.5],
-        "seen": pd.to_datetime(["2020-02-01", None, "2020-03-01"]),
-    }
-    assert_frame_equal(table, pd.DataFrame(expected))
-
-
-def test_a_choice_of_sheets_is_left_to_the_user(tmp_path):
-    path = workbook(tmp_path / "t.xlsx", first=SHEET, second=[["a", "b"], [1, 2]])
-    with pytest.raises(MissfitError, match=r"'first', 'second'.*--sheet"):
-        read_table(path)
-    assert list(read_table(path, sheet="second")) == list(read_table(path, sheet=2)) == ["a", "b"]
-    with pytest.raises(MissfitError, match="Did you mean 'second'"):
-        read_cells(path, ReadOptions(sheet="secnd"))
-
-
-ARFF = """% a comment
-@relation visits
-@attribute 'the grade' {1, 2, 10}
-@attribute n integer
-@attribute seen date "yyyy-MM-dd"
-@attribute note string
-@data
-2,1.5,2020-01-02,'a, b'
-?,?,?,?
-{0 10, 2 2020-01-03, 3 c}
-"""
-
-
-def test_arff_keeps_its_declared_kinds(saved):
-    expected = {
-        "the grade": pd.Categorical(["2", None, "10"]),
-        "n": [1.5, None, 0],
-        "seen": pd.to_datetime(["2020-01-02", None, "2020-01-03"]),
-        "note": pd.Categorical(["a, b", None, "c"]),
-    }
-    assert_frame_equal(read_table(saved(ARFF, ".arff")), pd.DataFrame(expected))
-    with pytest.raises(MissfitError, match="Line 9"):
-        read_table(saved(ARFF.replace("?,?,?,?", "1,2%n"), ".arff"))

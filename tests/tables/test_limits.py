@@ -57,7 +57,7 @@ def test_a_zip_that_is_no_workbook(tmp_path):
 
 
 def test_parquet_cells(tmp_path, monkeypatch):
-    monkeypatch.setattr("missfit.tables.files.parquet.MOST_CELLS", 99)
+    monkeypatch.setattr("missfit.tables.files.typed.MOST_CELLS", 99)
     pd.DataFrame(np.zeros((50, 2)), columns=["a", "b"]).to_parquet(tmp_path / "t.parquet")
     refused(tmp_path / "t.parquet", "Too many cells")
 

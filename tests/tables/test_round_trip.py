@@ -6,11 +6,12 @@ import io
 from datetime import date
 
 import pandas as pd
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
-from missfit.tables import Schema, read_cells, read_table
+from missfit.tables import ReadOptions, Schema, read_cells, read_table
 
 # The first cell of each column shows its form, so that no table is ambiguous.
 WORDS = st.text("abZäßé€ ,;\t\"'\n-", max_size=6).map(lambda text: f"x{text}y")
@@ -74,12 +75,13 @@ def as_bytes(table, dialect):
     return gzip.compress(data) if dialect["gzip"] else data
 
 
+@pytest.mark.filterwarnings("ignore:.*not UTF-8")
 @settings(max_examples=150)
 @given(tables(), DIALECTS)
 def test_a_table_reads_back_equal(tmp_path_factory, table, dialect):
     path = tmp_path_factory.getbasetemp() / "random.csv"
     path.write_bytes(as_bytes(table, dialect))
-    typed = read_table(path)
+    typed = read_table(path, keep_rows=True)  # the last rows may be empty
     found = {name: [None if pd.isna(c) else c for c in typed[name]] for name in typed}
     assert found == {
         name: [pd.Timestamp(cell) if isinstance(cell, date) else cell for cell in cells]
@@ -87,4 +89,6 @@ def test_a_table_reads_back_equal(tmp_path_factory, table, dialect):
     }
     frame = pd.DataFrame(table)
     schema = Schema.infer(frame)
-    assert_array_equal(schema.encode(read_cells(path)), schema.encode(frame))
+    assert_array_equal(
+        schema.encode(read_cells(path, ReadOptions(keep_rows=True))), schema.encode(frame)
+    )

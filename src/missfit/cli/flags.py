@@ -10,7 +10,7 @@ import typer
 
 from missfit.errors import MissfitError, unknown_choice
 
-Table = Annotated[Path, typer.Argument(help="A CSV, TSV, xlsx, Parquet or ARFF file.")]
+Table = Annotated[Path, typer.Argument(help="A table: CSV, Excel, Parquet, JSON, Stata, ...")]
 Folder = Annotated[Path, typer.Argument(metavar="DIR", help="The folder that `fit` wrote.")]
 Output = Annotated[
     Path | None,

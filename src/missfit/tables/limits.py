@@ -5,10 +5,11 @@ from missfit.errors import MissfitError
 MOST_FILE_BYTES = 4 * 2**30
 MOST_UNPACKED_BYTES = 2**30
 MOST_WORKBOOK_BYTES = 2**29  # unpacked
+MOST_JSON_BYTES = 2**28
 MOST_LINE_BYTES = 4 * 2**20
 MOST_COLUMNS = 20_000
 MOST_CELLS = 500_000_000
-MOST_UNSTREAMED_CELLS = 25_000_000  # workbooks and ARFF, whose readers hold an object a cell
+MOST_UNSTREAMED_CELLS = 25_000_000  # for the readers that hold an object a cell
 MOST_CELL_CHARACTERS = 2**17
 MOST_CLASSES = 200
 LARGEST_NUMBER = 1e100  # its square, summed over any table, is still finite

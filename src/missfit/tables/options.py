@@ -31,6 +31,11 @@ class ReadOptions:
             raise unknown_choice("decimal mark", self.decimal, ["'.'", "','"])
         if self.date_order not in (None, "dmy", "mdy", "ymd"):
             raise unknown_choice("date order", self.date_order, ["dmy", "mdy", "ymd"])
+        try:
+            "a".encode(self.encoding or "utf-8")
+        except (LookupError, ValueError):
+            usual = ["utf-8", "cp1250", "cp1251", "cp1252", "gbk", "big5", "shift_jis", "euc_kr"]
+            raise unknown_choice("encoding", self.encoding, usual) from None
         for name in ("gaps", "not_gaps", "categories", "numbers"):
             given = getattr(self, name)
             listed = [given] if pd.api.types.is_scalar(given) else given
@@ -53,8 +58,9 @@ def spellings_for(label: Hashable, entries: tuple[str, ...]) -> tuple[str, ...]:
 def origin(table: pd.DataFrame | pd.Series) -> dict[str, Any]:
     """What the reader noted of a table's file, in plain containers; empty for any other table.
 
-    `options` are those that it was read with, `separator` is that of a text file, `index` labels
-    a saved row index, `header` gives the file's own name for each column that was renamed, and
-    `is_chunk` says that the file may have more rows.
+    `options` are those that it was read with, `index` labels a saved row index, `header` gives
+    the file's own name for each column that was renamed, and `is_chunk` says that the file may
+    have more rows. A text file has a `separator`, and a workbook a `sheet`. The rest is for
+    `write_filled`.
     """
     return table.attrs.get(ORIGIN, {})

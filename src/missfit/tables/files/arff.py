@@ -15,10 +15,13 @@ from missfit.tables.limits import MOST_COLUMNS, MOST_UNSTREAMED_CELLS, check_lim
 _DECLARED = re.compile(r"""(@attribute)\s+('.*?'|".*?"|\S+)\s+(\w+)""", re.IGNORECASE)
 # The library has no dates, and would cut the fraction off a value that is declared an integer.
 _READ_AS = {"date": "string", "integer": "numeric"}
+_QUOTED = r"""('(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+")"""
+_COMMENT = re.compile(rf"{_QUOTED}|(?<![^\s'\"}}])%.*")  # 5% is a value
+_TABS = re.compile(rf"{_QUOTED}| *,\s*| *\t[ \t]*,?")
 
 
-def read_arff(path: Path) -> pd.DataFrame:
-    with open_text(path, survey(path)) as file:
+def read_arff(path: Path, encoding: str | None) -> pd.DataFrame:
+    with open_text(path, survey(path, encoding)) as file:
         n_lines = sum(1 for _ in file)
         file.seek(0)
         numbers = count(1)
@@ -46,6 +49,12 @@ def read_arff(path: Path) -> pd.DataFrame:
 
 
 def _mended(line: str) -> str:
-    if (found := _DECLARED.match(line.lstrip())) and found[3].lower() in _READ_AS:
+    """A line as the library wants it: no comment at its end, and no tab between its parts."""
+    line = line.strip()
+    if "%" in line:
+        line = _COMMENT.sub(lambda found: found[1] or "", line).rstrip()
+    if (found := _DECLARED.match(line)) and found[3].lower() in _READ_AS:
         return f"{found[1]} {found[2]} {_READ_AS[found[3].lower()]}"
-    return line.replace("\t", " ") if line.startswith("@") else line
+    if line.startswith(("@", "{")):
+        return line.replace("\t", " ")
+    return _TABS.sub(lambda found: found[1] or ",", line) if "\t" in line else line

@@ -1,4 +1,4 @@
-"""CSV and TSV files, as text cells.
+"""CSV, TSV and whitespace-separated files, as text cells.
 
 Arrow reads the rows, fast. It cannot say on which line a fault lies, and takes a quote that is
 never closed for one long cell, so at the first sign of either the `csv` module takes over.
@@ -7,11 +7,12 @@ never closed for one long cell, so at the first sign of either the `csv` module 
 import csv
 import re
 from collections import Counter
-from collections.abc import Iterator
-from contextlib import suppress
-from dataclasses import dataclass
+from collections.abc import Generator, Iterable, Iterator
+from contextlib import closing, suppress
+from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 import pyarrow as pa
@@ -22,14 +23,15 @@ from missfit.errors import MissfitError
 from missfit.tables.files.layout import (
     HEAD_ROWS,
     Row,
-    check_header,
     find_header,
     is_value,
     labelled,
+    read_header,
 )
 from missfit.tables.files.source import open_text, survey, utf8_blocks
 from missfit.tables.gaps import GAPS_AMONG_NUMBERS
-from missfit.tables.limits import MOST_CELL_CHARACTERS, MOST_COLUMNS, MOST_LINE_BYTES, check_limit
+from missfit.tables.limits import MOST_CELL_CHARACTERS, MOST_LINE_BYTES
+from missfit.tables.options import ReadOptions
 from missfit.tables.texts import may_hold
 
 SEPARATORS = "\t;|,"  # a tie goes to the one that is least likely to occur inside cells
@@ -37,6 +39,7 @@ NO_SEPARATOR = "\x1f"
 HEAD_BYTES = 2**15
 BLOCK_BYTES = 2**20
 BLOCK_CELLS = 200_000
+FOOTER_LINES = 50  # more lines of another width are a second table, or damage
 
 
 @dataclass(frozen=True)
@@ -48,20 +51,30 @@ class Dialect:
     header_lines: int  # up to and including the header
     line_bytes: int  # of the longest among the first lines
     first_rows: list[Row]
+    header_rows: list[Row]
+    line_end: str
+    footer: list[str] = field(default_factory=list)  # the notes that end the file, once it is read
 
 
-def read_delimited(path: Path, most_cells: int | None, typed: bool) -> Iterator[pd.DataFrame]:
+def read_delimited(
+    path: Path, options: ReadOptions, most_cells: int | None, typed: bool
+) -> Iterator[pd.DataFrame]:
     """The rows in frames of about `most_cells` cells, or in one frame. There is at least one.
 
     With `typed`, columns of plain measurements may come as floats, which is faster.
     """
-    dialect = _find_dialect(path)
+    dialect = _find_dialect(path, options)
     schema = pa.schema((str(at), pa.large_string()) for at in range(len(dialect.header)))
     separator = None if dialect.separator == NO_SEPARATOR else dialect.separator
+    noted: dict[str, Any] = {"separator": separator, "encoding": dialect.encoding}
+    noted["line_end"] = dialect.line_end
+    if len(dialect.header_rows) != 1:
+        noted["header_rows"] = dialect.header_rows
 
     def as_frame(batches: list[pa.RecordBatch]) -> pd.DataFrame:
         table = pa.Table.from_batches(batches, None if batches else schema)
-        return labelled(table.to_pandas(use_threads=False), dialect.header, separator=separator)
+        frame = table.to_pandas(use_threads=False)
+        return labelled(frame, dialect.header, footer=list(dialect.footer), **noted)
 
     if typed and (batches := _typed_batches(path, dialect, schema)):
         yield as_frame(batches)
@@ -69,7 +82,7 @@ def read_delimited(path: Path, most_cells: int | None, typed: bool) -> Iterator[
     held: list[pa.RecordBatch] = []
     n_cells = 0
     for batch in _batches(path, dialect, schema):
-        if most_cells and n_cells >= most_cells:
+        if most_cells and n_cells >= most_cells and not dialect.footer:
             yield as_frame(held)
             held, n_cells = [], 0
         held.append(batch)
@@ -77,18 +90,20 @@ def read_delimited(path: Path, most_cells: int | None, typed: bool) -> Iterator[
     yield as_frame(held)
 
 
-def _find_dialect(path: Path) -> Dialect:
-    encoding = survey(path)
+def _find_dialect(path: Path, options: ReadOptions) -> Dialect:
+    encoding = survey(path, options.encoding)
     with open_text(path, encoding) as file:
         lines = file.readlines(HEAD_BYTES)
         if len(lines) < 20:  # a wide table
             lines += file.readlines(BLOCK_BYTES)
     lines = lines[:HEAD_ROWS]
     head = "".join(lines)
-    if "\0" * 4 in head or head.lstrip().startswith(("{", "[{", "<?xml", "<!", "<html")):
-        raise MissfitError("It is not a CSV, TSV, xlsx, Parquet or ARFF table.")
+    if "\0" * 4 in head or head.lstrip().startswith(("<?xml", "<!", "<html", "%PDF")):
+        raise MissfitError("It is not a CSV file, nor a table in another format that is known.")
     if "\0" in head[:2]:
-        raise MissfitError("It seems to be UTF-16 without a byte order mark. Save it as UTF-8.")
+        raise MissfitError(
+            "It seems to be UTF-16 without a byte order mark. Give --encoding utf-16-le."
+        )
     if is_stated := head[:4].lower() == "sep=" and len(lines[0].rstrip("\r\n")) == 5:  # Excel's
         lines[0] = "\n"
     separator = head[4] if is_stated and head[4] in SEPARATORS else _find_separator(lines)
@@ -96,18 +111,30 @@ def _find_dialect(path: Path) -> Dialect:
         rows, ends = _records(lines, separator)
     except csv.Error:
         raise _long_cell("near its start") from None
-    at = find_header(rows)
-    check_limit(len(rows[at]), MOST_COLUMNS, "columns")
-    check_header(rows[at])
-    below: list[Row] = [row for row in rows[at + 1 :] if len(row) > 1]
-    header = _fit_header(rows[at], below, '"' in head)
-    spaced = f'{separator} "' in head
-    return Dialect(encoding, separator, spaced, header, ends[at], max(map(len, lines)), below)
+    names, header_rows, end = read_header(rows, options.header)
+    below: list[Row] = [row for row in rows[end:] if len(row) > 1]
+    return Dialect(
+        encoding,
+        separator,
+        spaced=separator == " " or f'{separator} "' in head,
+        header=_fit_header(names, below, '"' in head),
+        header_lines=ends[end - 1] if end else 0,
+        line_bytes=max(map(len, lines)),
+        first_rows=below,
+        header_rows=header_rows,
+        line_end="\r\n" if lines[0].endswith("\r\n") else "\n",
+    )
+
+
+def _reader(lines: Iterable[str], separator: str, **settings: Any) -> Any:
+    if separator == " ":
+        lines = (line.replace("\t", " ").strip() + "\n" for line in lines)
+    return csv.reader(lines, delimiter=separator, **settings)
 
 
 def _records(lines: list[str], separator: str) -> tuple[list[list[str]], list[int]]:
     """The records in `lines`, and the line on which each ends."""
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+    reader = _reader(lines, separator, skipinitialspace=True)
     numbered = [(row, reader.line_num) for row in reader]
     return [row for row, _ in numbered], [end for _, end in numbered]
 
@@ -134,7 +161,28 @@ def _find_separator(lines: list[str]) -> str:
                 continue
         if share > best_share:
             best, best_share = separator, share
-    return best
+    return " " if best_share < 0.5 and _is_spaced_out(lines) else best
+
+
+def _is_spaced_out(lines: list[str]) -> bool:
+    """Whether spaces part columns, rather than the words of one column's cells."""
+    try:
+        rows = [row for row in _records(lines, " ")[0] if row and not row[0].startswith("#")]
+    except csv.Error:
+        return False
+    width, n = Counter(map(len, rows[1:] or [[]])).most_common(1)[0]
+    if width < 2 or n < 0.8 * (len(rows) - 1):
+        return False
+    top, *below = (row for at, row in enumerate(rows) if len(row) == width or not at)
+    has_row_names = len(top) == width - 1 > 1  # as R writes them
+    if len(top) != width and not has_row_names and (len(top) < 2 or any(map(is_value, below[0]))):
+        return False
+    # 70 kg and John Smith are one cell each.
+    columns = [set(cells) - GAPS_AMONG_NUMBERS for cells in zip(*below[-20:], strict=True)]
+    n_numbers = sum(all(map(is_value, cells)) for cells in columns)
+    if width == 2:
+        return n_numbers == 2 or (n_numbers == 1 and min(map(len, columns)) > 1)
+    return n_numbers > 0 or (len(top) == width and n == len(rows) - 1 > 4)
 
 
 def _fit_header(header: list[str], rows: list[Row], quoted: bool) -> list[str]:
@@ -220,29 +268,41 @@ def _needs_a_closer_look(cells: pa.Array) -> bool:
 
 
 def _checked_rows(path: Path, dialect: Dialect) -> Iterator[list[str]]:
+    """The rows, each as wide as the header. A note at the end is a row of one cell."""
     width = len(dialect.header)
     named = max(at + 1 for at, name in enumerate(dialect.header) if name.strip())
-    with open_text(path, dialect.encoding) as file:
-        lines = islice(file, dialect.header_lines, None)
-        reader = csv.reader(
-            lines, delimiter=dialect.separator, skipinitialspace=dialect.spaced, strict=True
-        )
+    raw: list[str] = []  # the lines since the last record
+    notes: list[str] = []
+    fault = None  # that of the first note, should a record follow it
+
+    def lines() -> Generator[str]:
+        with open_text(path, dialect.encoding) as file:
+            for text in islice(file, dialect.header_lines, None):
+                raw.append(text)
+                yield text
+
+    with closing(lines()) as texts:
+        reader = _reader(texts, dialect.separator, skipinitialspace=dialect.spaced, strict=True)
         line = dialect.header_lines + 1
         try:
             for row in reader:
                 if row and max(map(len, row)) > MOST_CELL_CHARACTERS:
                     raise _long_cell(f"on line {line:,}")
-                if len(row) == width:
-                    yield row
-                elif width == 1 and not row:
-                    yield [""]  # with one column, a blank line is a row whose cell is a gap
-                elif len(row) >= named and not "".join(row[width:]).strip():
-                    yield (row + [""] * width)[:width]
+                fits = len(row) == width or (len(row) >= named and not "".join(row[width:]).strip())
+                # With one column, a blank line is a row whose cell is a gap.
+                if (fits or (width == 1 and not row)) and not fault:
+                    yield row if len(row) == width else (row + [""] * width)[:width]
+                    raw.clear()
                 elif "".join(row).strip():
-                    raise MissfitError(
+                    fault = fault or MissfitError(
                         f"Line {line:,} has {len(row)} cell(s), but the header has {width}. Mend "
                         f"that line; a cell that holds {dialect.separator!r} needs quotes."
                     )
+                    is_apart = not raw[0].strip() or bool(notes)
+                    if len(notes) > FOOTER_LINES or not _is_note(row, dialect, fits, is_apart):
+                        raise fault
+                    notes.append("".join(raw))
+                    raw.clear()
                 line = dialect.header_lines + reader.line_num + 1
         except csv.Error as error:
             if "field limit" in str(error):
@@ -251,6 +311,22 @@ def _checked_rows(path: Path, dialect: Dialect) -> Iterator[list[str]]:
                 f"A quote on line {line:,} is not closed at the end of its cell. Inside a quoted "
                 'cell, write a quote as "".'
             ) from None
+    dialect.footer.extend(notes)
+    yield from ([note.strip()] + [""] * (width - 1) for note in notes)
+
+
+def _is_note(row: Row, dialect: Dialect, fits: bool, is_apart: bool) -> bool:
+    """Whether a line is text, rather than a record that has lost or gained a cell."""
+    first, *rest = (cell.strip() for cell in row)
+    if dialect.separator == " ":
+        return 2 * sum(map(is_value, row)) < len(row) and (is_apart or not first[-1:].isalnum())
+    if is_value(first) or len(dialect.header) == 1 or (fits and any(map(is_value, rest))):
+        return False
+    # In prose a space follows each comma, and in a record none does.
+    is_prose = all(cell.startswith(" ") for cell in row[1:] if cell)
+    if is_prose and (is_apart or " " in first or not first[:1].isalnum()):
+        return True
+    return first.endswith(":") or (is_apart and not fits and not any(map(is_value, rest)))
 
 
 def _long_cell(where: str) -> MissfitError:

@@ -2,29 +2,56 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable, Sequence
-from typing import Any
+from collections import Counter
+from collections.abc import Sequence
+from datetime import date
+from itertools import accumulate, pairwise, zip_longest
+from typing import Any, NamedTuple
 
-import numpy as np
 import pandas as pd
 
 from missfit.errors import MissfitError
 from missfit.tables.frames import distinct_names, listing
 from missfit.tables.gaps import GAPS_AMONG_NUMBERS
-from missfit.tables.options import ORIGIN, ReadOptions
+from missfit.tables.limits import MOST_COLUMNS, check_limit
+from missfit.tables.options import ORIGIN
 
 HEAD_ROWS = 100  # in which the header is looked for
 Row = Sequence[str]
 
 _VALUE = re.compile(r"[-+]?[.,]?\d[\d.,:/ eE+-]*")
 _FRACTION = re.compile(r"-?\d*[.,]\d+")
-_TOTAL = re.compile(r"((grand )?totals?|sum|summe|gesamt):?", re.IGNORECASE)
+_PLAIN = re.compile(r"-?(\d+[.,]?|\d*[.,]\d+)")
 _INDEX_NAMES = ("", "Unnamed: 0", "__index_level_0__")
+
+
+class Header(NamedTuple):
+    names: list[str]
+    rows: list[Row]  # as the file has them: none, one or two
+    end: int  # the index of the first row below
 
 
 def is_value(cell: str) -> bool:
     """Whether a cell is a number or a date, rather than a name."""
     return bool(_VALUE.fullmatch(cell.strip()))
+
+
+def read_header(rows: Sequence[Row], has_header: bool | None) -> Header:
+    """The names that a file's first rows give its columns. `has_header` is what the user said."""
+    at = find_header(rows)
+    check_limit(len(rows[at]), MOST_COLUMNS, "columns")
+    if has_header is False:
+        start = next((i for i, row in enumerate(rows[:at]) if not _is_title(row, rows[at])), at)
+        return Header([f"column_{j + 1}" for j in range(len(rows[at]))], [], start)
+    for top in range(max(at - 1, 0), min(at + 1, len(rows) - 1)):
+        if names := _joined(rows[top:], is_lower_a_header=top < at):
+            return Header(names, list(rows[top : top + 2]), top + 2)
+    if not has_header and _is_a_record(rows[at], rows[at + 1 :]):
+        raise MissfitError(
+            f"Its first row ({listing(rows[at], 5)}) looks like a record, not like column names. "
+            "Give --no-header if it is one, or --header if these are the names (header= in Python)."
+        )
+    return Header(list(rows[at]), [rows[at]], at + 1)
 
 
 def find_header(rows: Sequence[Row]) -> int:
@@ -62,16 +89,92 @@ def _is_note(row: Row) -> bool:
     return row[0].startswith("#") or row[0].rstrip().endswith(":")
 
 
-def check_header(header: Row) -> None:
-    names = [cell.strip() for cell in header if cell.strip()]
-    fractions = [name for name in names if _FRACTION.fullmatch(name)]
-    if fractions and 2 * sum(map(is_value, names)) >= len(names):
-        numbers = [float(name.replace(",", ".")) for name in fractions]
-        rising = len(set(numbers)) > 4 and numbers in (sorted(numbers), sorted(numbers)[::-1])
-        if not rising:  # as the wavelengths above a spectrum are
-            raise MissfitError(
-                f"Its first row ({listing(names, 5)}) holds values. Add a row of column names."
-            )
+def _is_title(row: Row, full: Row) -> bool:
+    is_text = not any(map(is_value, row)) and not "".join(row[1:]).strip()
+    return is_text or len(row) != len(full) or _is_note(row)
+
+
+def _joined(rows: Sequence[Row], is_lower_a_header: bool) -> list[str]:
+    """The names of a header in two rows, whose upper names each span some columns; else none."""
+    upper, lower = ([cell.strip() for cell in row] for row in rows[:2])
+    if len(upper) != len(lower) or not any(upper) or _is_note(upper) or len(rows) < 3:
+        return []
+    spans = list(accumulate(upper, lambda last, name: name or last))
+    pairs = zip(spans, upper, lower, strict=True)
+    names = [f"{span} {low}".strip() if low else up for span, up, low in pairs]
+    named = [name for name in names if name]
+    under = [
+        [low for s, low in zip(spans, lower, strict=True) if s == span and low]
+        for span in [span for span, n in Counter(spans).items() if span and n > 1][:50]
+    ]
+    if len(set(named)) < len(named) or not any(len(group) > 1 for group in under):
+        return []
+    repeats = any(len(a) > 1 and a == b for a, b in pairwise(under))  # 2019, 2020, 2019, 2020
+    if repeats and (is_lower_a_header or not _is_a_record(lower, rows[2:])):
+        return names
+    needs_upper = not is_lower_a_header or len(set(filter(None, lower))) < len(named)
+    are_names = sum(map(bool, upper)) > 1 and not any(map(is_value, upper))
+    return names if needs_upper and are_names and _names_the_values_below(rows[1:]) else []
+
+
+def _is_a_record(top: Row, below: Sequence[Row]) -> bool:
+    """Whether more of a row's cells are like the cells below them than not."""
+    top = [cell.strip() for cell in top]
+    numbers = [_number(cell) for cell in top if _PLAIN.fullmatch(cell)]
+    if _are_a_scale(numbers):
+        return False
+    below = [row for row in below if [cell.strip() for cell in row[:5]] != top[:5]] or below
+    votes = []
+    for name, *cells in zip_longest(top, *below, fillvalue=""):
+        if name in GAPS_AMONG_NUMBERS:
+            continue
+        cells = [cell for cell in map(str.strip, cells) if cell not in GAPS_AMONG_NUMBERS]
+        if _PLAIN.fullmatch(name):
+            values = [_number(cell) for cell in cells if _PLAIN.fullmatch(cell)]
+            low, high = min(values, default=0), max(values, default=0)
+            is_near = bool(values) and 2 * low - high <= _number(name) <= 2 * high - low
+            votes.append(is_near or bool(_FRACTION.fullmatch(name)))
+        elif 2 * sum(map(is_value, cells)) > len(cells):
+            if not any(map(str.isdigit, name[:2])):
+                return False
+            votes.append(is_value(name))
+        elif 1 < len(set(cells)) <= len(cells) / 2 or (name in cells and len(set(cells)) > 1):
+            votes.append(name in cells)
+    # One column may be called after a level of its own, as `smoker` is.
+    return 2 * sum(votes) > len(votes) and (sum(votes) > 1 or 2 * len(numbers) >= len(top))
+
+
+def _number(cell: str) -> float:
+    return float(cell.replace(",", "."))
+
+
+def _are_a_scale(numbers: list[float]) -> bool:
+    """Whether they run as names do: positions, years, or the wavelengths above a spectrum."""
+    steps = [b - a for a, b in pairwise(numbers)]
+    if not numbers or not (all(step > 0 for step in steps) or all(step < 0 for step in steps)):
+        return False
+    if len(numbers) > 4:  # a record's five numbers are in order once in 60 times
+        return True
+    are_years = all(1800 <= number <= 2100 for number in numbers)
+    are_even = len(set(steps)) == 1 and (len(steps) > 1 or steps == [1])
+    return all(map(float.is_integer, numbers)) and (are_years or are_even or numbers == [0])
+
+
+def whole(cell: Any) -> Any:
+    return int(cell) if isinstance(cell, float) and cell.is_integer() and abs(cell) < 1e15 else cell
+
+
+def typed_column(cells: list[Any]) -> pd.Series:
+    """Python objects as a column of the one type that they share, if they do."""
+    cells = [None if cell == "" else whole(cell) for cell in cells]
+    kinds = {type(cell) for cell in cells} - {type(None)}
+    if kinds and all(issubclass(kind, date) for kind in kinds):
+        return pd.Series(cells, dtype="datetime64[us]")
+    if kinds <= {int, float} and all(abs(cell) < 2**63 for cell in cells if type(cell) is int):
+        return pd.Series(
+            cells, dtype=float if kinds != {int} else "Int64" if None in cells else int
+        )
+    return pd.Series(cells, dtype=None if kinds == {str} else object)
 
 
 def labelled(frame: pd.DataFrame, header: Row, **noted: Any) -> pd.DataFrame:
@@ -100,58 +203,6 @@ def without_margins(frame: pd.DataFrame) -> pd.DataFrame:
             if is_first and frame.shape[1] > 1 and (is_index or name):
                 frame.attrs[ORIGIN]["index"] = label
     return frame
-
-
-def check_edge_rows(frame: pd.DataFrame, options: ReadOptions) -> None:
-    """Refuse a row of units or of totals, which would be learned from as if it were a record."""
-    if len(frame) < 3:
-        return
-    gaps = _all_gaps(options)
-    top = _as_row(frame.iloc[0], gaps)
-    if not any(map(is_value, top)):
-        below = (_as_row(row, gaps) for row in frame[1:8].to_numpy(object))
-        columns = (list(filter(None, cells)) for cells in zip(*below, strict=True))
-        over_values = {
-            cell
-            for at, (cell, cells) in enumerate(zip(top, columns, strict=True))
-            if cell and cell[0] not in "<>" and cells and all(map(is_value, cells))
-            if not frame.iloc[1:, at].isin([cell]).any()
-        }
-        if len(over_values) > 1 or (over_values and sum(map(bool, top)) == 1 < len(top)):
-            raise MissfitError(
-                f"The row below its header has words above numbers ({listing(sorted(over_values))})"
-                ". If they are units or labels, remove that row; if gaps, name them with --gap."
-            )
-    if label := _total_label(frame, gaps):
-        raise _totals_error(label)
-
-
-def check_last_row_is_no_sum(frame: pd.DataFrame, options: ReadOptions) -> None:
-    """Refuse a row of totals among new rows, where its name alone may well be a known level."""
-    if len(frame) >= 3 and (label := _total_label(frame, _all_gaps(options))):
-        with_points = frame.astype(str).replace(",", ".", regex=True)
-        numbers = with_points.apply(pd.to_numeric, errors="coerce")
-        rest, last = numbers[:-1], numbers.iloc[-1]
-        if (np.isclose(rest.sum(), last, rtol=1e-3) & (rest.abs().gt(0).sum() > 1)).any():
-            raise _totals_error(label)
-
-
-def _all_gaps(options: ReadOptions) -> frozenset[str]:
-    return GAPS_AMONG_NUMBERS | {entry.rpartition("=")[2] for entry in options.gaps}
-
-
-def _total_label(frame: pd.DataFrame, gaps: frozenset[str]) -> str:
-    label = next(filter(None, _as_row(frame.iloc[-1], gaps)), "")
-    return label if _TOTAL.fullmatch(label) and frame.isin([label]).sum().sum() == 1 else ""
-
-
-def _totals_error(label: str) -> MissfitError:
-    return MissfitError(f"Its last row, {label!r}, sums up the others. Remove that row.")
-
-
-def _as_row(cells: Iterable[Any], gaps: frozenset[str]) -> Row:
-    texts = (str(cell).strip() for cell in cells)
-    return ["" if text in gaps else text for text in texts]
 
 
 def _stripped(cells: pd.Series) -> pd.Series:

@@ -1,5 +1,6 @@
 """The ways to read a file: as its cells, in chunks, or as a typed table."""
 
+import re
 import warnings
 import zipfile
 import zlib
@@ -9,18 +10,31 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from missfit.arrays import Mask
 from missfit.errors import MissfitError
 from missfit.tables.files.delimited import read_delimited
-from missfit.tables.files.layout import check_edge_rows, check_last_row_is_no_sum, without_margins
-from missfit.tables.files.source import first_bytes
+from missfit.tables.files.layout import typed_column, without_margins
+from missfit.tables.files.records import marked
+from missfit.tables.files.source import first_bytes, open_bytes
+from missfit.tables.files.typed import (
+    STATISTICAL,
+    read_feather,
+    read_json,
+    read_parquet,
+    read_statistical,
+)
+from missfit.tables.frames import listing
 from missfit.tables.limits import MOST_FILE_BYTES, check_limit
 from missfit.tables.options import ORIGIN, ReadOptions, origin
 from missfit.tables.schema import check_named_columns, infer_columns
 
 CHUNK_CELLS = 2_000_000
+_OF_THE_FILE = {"encoding", "header", "keep_rows"}  # options that say nothing of a cell
+_JSON = re.compile(rb'''(\xef\xbb\xbf)?\s*(\[\s*)?\{\s*"''')
 _DAMAGE = (
     OSError,
     EOFError,
@@ -32,13 +46,13 @@ _DAMAGE = (
 
 
 def read_table(path: str | PathLike[str], **options: Any) -> pd.DataFrame:
-    """Read a CSV, TSV, xlsx, Parquet or ARFF file as numbers, categories and dates.
+    """Read a CSV, Excel, Parquet, JSON, Stata or similar file as numbers, categories and dates.
 
     Gaps become NaN, and a saved row index becomes the index. `options` are the fields of
     `ReadOptions`, such as `decimal=","` or `gaps=[-999]`.
     """
     given = ReadOptions(**options)
-    cells = _whole_file(path, given, typed=not given.given())
+    cells = _whole_file(path, given, typed=given.given().keys() <= _OF_THE_FILE)
     check_named_columns(given, cells.columns)
     arrays, dtypes = {}, cells.dtypes.tolist()
     for column, values in infer_columns(cells, given):
@@ -64,11 +78,48 @@ def read_cells(path: str | PathLike[str], options: ReadOptions | None = None) ->
 
 
 def _whole_file(path: str | PathLike[str], options: ReadOptions, typed: bool) -> pd.DataFrame:
-    (cells,) = _frames(Path(path), options, None, typed)
-    cells = without_margins(cells)
-    with _naming(path):
-        check_edge_rows(cells, options)
+    frame, kept = all_rows(Path(path), options, typed)
+    _say_left_out(path, _first_cells(frame, kept))
+    cells = without_margins(_records(frame, kept))
+    cells.attrs[ORIGIN] |= {"path": str(Path(path).absolute()), "left_out": not kept.all()}
     return cells
+
+
+def all_rows(path: Path, options: ReadOptions, typed: bool = False) -> tuple[pd.DataFrame, Mask]:
+    """Every row below a file's header, and which of them are records."""
+    (found,) = marked(_frames(path, options, None, typed), options)
+    return found
+
+
+def _records(frame: pd.DataFrame, kept: Mask) -> pd.DataFrame:
+    if kept.all():
+        return frame
+    records = frame[kept].reset_index(drop=True)
+    for label, cells in records.items():
+        if isinstance(cells.dtype, pd.CategoricalDtype):
+            records[label] = cells.cat.remove_unused_categories()
+        elif "sheet" in origin(frame):  # a label or a note made its column one of mixed types
+            records[label] = typed_column(cells.astype(object).where(cells.notna(), "").tolist())
+    return records
+
+
+def _first_cells(frame: pd.DataFrame, kept: Mask) -> list[str]:
+    """What each row that is left out starts with; "" past the first few, and for an empty one."""
+    rows = np.flatnonzero(~kept)
+    cells = frame.iloc[rows[:100]].to_numpy(object) if len(rows) else []
+    texts = ([str(cell).strip() for cell in row if pd.isna(cell) is False] for row in cells)
+    return [next(filter(None, row), "") for row in texts] + [""] * (len(rows) - 100)
+
+
+def _say_left_out(path: str | PathLike[str], starts: list[str]) -> None:
+    if starts:
+        shown = listing(filter(None, starts), 4)
+        what = f"labels, summaries or notes, starting {shown}" if shown else "empty, at its end"
+        warnings.warn(
+            f"{len(starts):,} row(s) of {Path(path).name} are not read as records ({what}). If "
+            "they are records, give --keep-rows (keep_rows=True in Python).",
+            stacklevel=4,
+        )
 
 
 def read_chunks(
@@ -76,17 +127,18 @@ def read_chunks(
 ) -> Iterator[pd.DataFrame]:
     """`read_cells` in consecutive parts of about `most_cells` cells; at least one, if empty.
 
-    CSV, TSV and Parquet take bounded memory. A workbook or an ARFF file comes as one part.
+    Text tables and Parquet take bounded memory. Any other file comes as one part.
     """
-    start, options = 0, options or ReadOptions()
-    for chunk in _frames(Path(path), options, most_cells, typed=False):
+    start, options, left_out = 0, options or ReadOptions(), []
+    frames = _frames(Path(path), options, most_cells, typed=False)
+    for frame, kept in marked(frames, options, for_predictions=True):
+        left_out += _first_cells(frame, kept)
+        chunk = _records(frame, kept)
         chunk.index = pd.RangeIndex(start, start + len(chunk))
         chunk.attrs[ORIGIN]["is_chunk"] = start > 0 or 2 * chunk.size > most_cells
-        if not start:
-            with _naming(path):
-                check_last_row_is_no_sum(chunk, options)
         start += len(chunk)
         yield chunk
+    _say_left_out(path, left_out)
 
 
 def _frames(
@@ -104,7 +156,7 @@ def _naming(path: str | PathLike[str]) -> Iterator[None]:
     try:
         yield
     except UnicodeError:
-        cause = "Its text is damaged or not all in one encoding. Save it as UTF-8."
+        cause = "Its text is damaged, or in another encoding. Name that with --encoding."
         raise MissfitError(f"Cannot read {path}. {cause}") from None
     except MissfitError as error:
         raise MissfitError(f"Cannot read {path}. {error}") from None
@@ -118,24 +170,31 @@ def _naming(path: str | PathLike[str]) -> Iterator[None]:
 def _by_format(
     path: Path, options: ReadOptions, most_cells: int | None, typed: bool
 ) -> Iterator[pd.DataFrame]:
-    # Each reader is imported when it is needed, which keeps `missfit predict` quick to start.
+    # Each library is imported when it is needed, which keeps `missfit predict` quick to start.
     check_limit(path.stat().st_size, MOST_FILE_BYTES, "bytes")
     if not path.is_file():
         raise MissfitError("It is a folder, a pipe or a device. Give the path of a file.")
     start = first_bytes(path)
-    if start == b"PAR1":
-        from missfit.tables.files.parquet import read_parquet
-
+    if start.startswith(b"PAR1"):
         yield from read_parquet(path, most_cells)
-    elif start == b"PK\x03\x04":
+    elif start == b"ARROW1\0\0":
+        yield read_feather(path)
+    elif start.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         from missfit.tables.files.workbook import read_workbook
 
-        yield read_workbook(path, options.sheet)
-    elif start == b"\xd0\xcf\x11\xe0":
-        raise MissfitError("It is an old or password-protected workbook. Save it as plain xlsx.")
-    elif path.name.lower().removesuffix(".gz").endswith(".arff"):
+        yield read_workbook(path, options, is_zip=start.startswith(b"PK"))
+    elif path.suffix.lower() in STATISTICAL:
+        yield read_statistical(path, options.encoding)
+    elif (ending := Path(path.name.lower().removesuffix(".gz")).suffix) == ".arff":
         from missfit.tables.files.arff import read_arff
 
-        yield read_arff(path)
+        yield read_arff(path, options.encoding)
+    elif ending in (".json", ".jsonl", ".ndjson") or _starts_as_json(path):
+        yield read_json(path, options.encoding)
     else:
-        yield from read_delimited(path, most_cells, typed)
+        yield from read_delimited(path, options, most_cells, typed)
+
+
+def _starts_as_json(path: Path) -> bool:
+    with open_bytes(path) as file:
+        return bool(_JSON.match(file.read(100)))

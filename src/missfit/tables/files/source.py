@@ -3,19 +3,27 @@
 import codecs
 import gzip
 import io
+import re
+import warnings
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
-from typing import IO, cast
+from typing import IO, Any, cast
 
 from missfit.tables.limits import MOST_LINE_BYTES, MOST_UNPACKED_BYTES, check_limit
 
 SAMPLE_BYTES = 2**16
-_SKIPPING_MARK = {"utf-8": "utf-8-sig", "utf-16le": "utf-16", "utf-16be": "utf-16"}
+_MARKS = {
+    codecs.BOM_UTF8: "utf-8-sig",
+    codecs.BOM_UTF16_LE: "utf-16",
+    codecs.BOM_UTF16_BE: "utf-16",
+}
+_NOT_IN_CP1252 = b"\x81\x8d\x8f\x90\x9d"
 
 
 def first_bytes(path: Path) -> bytes:
     with path.open("rb") as file:
-        return file.read(4)
+        return file.read(8)
 
 
 def open_bytes(path: Path) -> IO[bytes]:
@@ -24,24 +32,29 @@ def open_bytes(path: Path) -> IO[bytes]:
 
 
 def open_text(path: Path, encoding: str) -> IO[str]:
-    return io.TextIOWrapper(open_bytes(path), _SKIPPING_MARK.get(encoding, encoding), newline="")
+    return io.TextIOWrapper(open_bytes(path), encoding, newline="")
 
 
 def utf8_blocks(path: Path, encoding: str, size: int) -> Iterator[memoryview]:
     """The text in runs of whole lines, each of about `size` bytes."""
-    with open_bytes(path) as file:
-        stream = file if encoding == "utf-8" else codecs.EncodedFile(file, "utf-8", encoding)
-        block = stream.read(size)
-        while more := stream.read(size):
+    is_utf8 = encoding in ("utf-8", "utf-8-sig")
+    with open_bytes(path) if is_utf8 else open_text(path, encoding) as file:
+        reads: Iterator[Any] = iter(partial(file.read, size), b"" if is_utf8 else "")
+        blocks = reads if is_utf8 else map(str.encode, reads)
+        block = next(blocks, b"")
+        for more in blocks:
             if cut := (block.rfind(b"\n") + 1 or block.rfind(b"\r") + 1):
                 yield memoryview(block)[:cut]
             block = block[cut:] + more
         yield memoryview(block)
 
 
-def survey(path: Path) -> str:
-    """Check a text file against the limits in bounded memory, and return its encoding."""
-    sample, size, line = b"", 0, 0
+def survey(path: Path, encoding: str | None, most_line_bytes: int = MOST_LINE_BYTES) -> str:
+    """Check a text file against the limits in bounded memory, and return its encoding.
+
+    That is its byte order mark's, else `encoding`, else UTF-8, else a Western one, with a warning.
+    """
+    sample, size, line, western = b"", 0, 0, "cp1252"
     with open_bytes(path) as file:
         is_gzip = isinstance(file, gzip.GzipFile)
         if is_gzip:  # its last bytes give the size, which spares the unpacking of a huge one
@@ -52,17 +65,26 @@ def survey(path: Path) -> str:
             if stated < 1032 * path.stat().st_size:
                 check_limit(stated, MOST_UNPACKED_BYTES, "bytes when unpacked (or it is damaged)")
         while block := file.read(SAMPLE_BYTES):
+            if not size and not (encoding or "").replace("-", "").lower().startswith("utf32"):
+                encoding = next((_MARKS[m] for m in _MARKS if block.startswith(m)), encoding)
             size += len(block)
             check_limit(size * is_gzip, MOST_UNPACKED_BYTES, "bytes when unpacked")
             line = 0 if b"\n" in block or b"\r" in block else line + len(block)
-            check_limit(line, MOST_LINE_BYTES, "bytes in a line")
-            if not sample and not block.isascii():
-                # It must end on a whole character, as a block of UTF-16 already does.
-                sample = block if 0 in block else block + file.readline(MOST_LINE_BYTES)
-    if not sample:
-        return "utf-8"
-    from bs4 import UnicodeDammit  # only now: it is slow to import, and most files are ASCII
-
-    # By the byte order mark, else the first that fits. Statistical detectors take some short
-    # UTF-8 texts for Windows-1252.
-    return UnicodeDammit(sample, user_encodings=["utf-8", "cp1252"]).original_encoding or "utf-8"
+            check_limit(line, most_line_bytes, "bytes in a line")
+            if not encoding and not block.isascii():
+                sample = sample or block
+                if any(byte in block for byte in _NOT_IN_CP1252):
+                    western = "latin-1"  # which reads every byte, and so writes each one back
+    try:
+        codecs.getincrementaldecoder("utf-8")().decode(sample, final=size < SAMPLE_BYTES)
+    except UnicodeDecodeError:
+        if b"\0" not in sample:  # or it is no text at all, which its reader says
+            word = re.findall(r"\w{0,20}[^\0-\x7f][^\0-@]{0,20}", sample.decode(western))[0]
+            warnings.warn(
+                f"{path.name} is not UTF-8, so it was read as {western} (Western European). If "
+                f"{word!r} is garbled, name its encoding with --encoding, such as cp1250, cp1251, "
+                "gbk or shift_jis (encoding= in Python).",
+                stacklevel=2,
+            )
+        return western
+    return encoding or "utf-8"

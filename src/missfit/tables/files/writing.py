@@ -1,11 +1,14 @@
 """Writing a table, whole or not at all, with the user's own values unchanged."""
 
+import codecs
 import csv
 import gzip
 import io
 import sys
+import warnings
+import zipfile
 from collections.abc import Iterable, Iterator
-from contextlib import AbstractContextManager, suppress
+from contextlib import contextmanager, suppress
 from datetime import date
 from itertools import chain
 from os import PathLike
@@ -18,13 +21,17 @@ import pyarrow as pa
 
 from missfit.atomic import replacing
 from missfit.errors import MissfitError
+from missfit.tables.files.layout import without_margins
+from missfit.tables.files.reading import all_rows
+from missfit.tables.files.typed import STATISTICAL
 from missfit.tables.frames import native
 from missfit.tables.limits import check_limit
-from missfit.tables.options import origin
+from missfit.tables.options import ORIGIN, ReadOptions, origin
 from missfit.tables.schema import infer_columns
 
 SHEET_ROWS, SHEET_COLUMNS, SHEET_CELL_CHARACTERS = 1_048_576, 16_384, 32_767  # Excel's limits
-_NOT_WRITTEN = (".arff", ".xls", ".xlsm", ".ods", ".json", ".zip")
+_NOT_WRITTEN = {*STATISTICAL, ".arff", ".feather", ".arrow", ".xls", ".xlsm", ".ods", ".zip"}
+_NOT_WRITTEN |= {".json", ".jsonl", ".ndjson"}
 
 
 def write_table(
@@ -33,7 +40,7 @@ def write_table(
     """Write a frame, or consecutive chunks, as CSV, TSV, Parquet or xlsx by the file's ending.
 
     Without a path, CSV goes to standard output. The index is not written. Cells that came from a
-    text file go back with its separator and its own column names.
+    text file go back with its separator, encoding and header.
     """
     chunks = iter([table] if isinstance(table, pd.DataFrame) else table)
     if path is None:
@@ -44,36 +51,66 @@ def write_table(
     ending = Path(name.removesuffix(".gz")).suffix
     if ending in _NOT_WRITTEN:
         raise MissfitError(f"Cannot write {path}. End its name in .csv, .tsv, .parquet or .xlsx.")
-    try:
-        with _opened(Path(path)) as file:
-            if name.endswith((".parquet", ".pq")):
-                _write_parquet(_with_numbers(pd.concat(chunks)), file)
-            elif name.endswith(".xlsx"):
-                _write_workbook(_with_numbers(pd.concat(chunks)), file)
-            elif name.endswith(".gz"):
-                with gzip.GzipFile("", "wb", 6, file, mtime=0) as packed:
-                    _write_text(chunks, packed, ending)
-            else:
-                _write_text(chunks, file, ending)
-    except OSError as error:
-        raise MissfitError(f"Cannot write {path}. {error.strerror or error}.") from None
+    with _opened(Path(path)) as file:
+        if name.endswith((".parquet", ".pq")):
+            _write_parquet(_with_numbers(pd.concat(chunks)), file)
+        elif name.endswith(".xlsx"):
+            _write_workbook(_with_numbers(pd.concat(chunks)), file)
+        elif name.endswith(".gz"):
+            with gzip.GzipFile("", "wb", 6, file, mtime=0) as packed:
+                _write_text(chunks, packed, ending)
+        else:
+            _write_text(chunks, file, ending)
 
 
 def write_filled(
     cells: pd.DataFrame, filled: pd.DataFrame, path: str | PathLike[str] | None = None
 ) -> None:
-    """Write the file that `read_cells` gave as `cells`, with the changes that `filled` has."""
-    filled = filled.copy(deep=False)
+    """Write the file that `read_cells` gave as `cells`, with the changes that `filled` has.
+
+    Rows that are not records go back in their places. From xlsx to xlsx nothing else changes.
+    """
+    noted, filled = origin(cells), filled.copy(deep=False)
     filled.attrs = cells.attrs
-    write_table(filled, path)
+    patches = "sheet" in noted and _is_xlsx(path) and _is_xlsx(noted["path"])
+    if not (patches or noted.get("left_out")):
+        write_table(filled, path)
+        return
+    source = Path(noted["path"])
+    with warnings.catch_warnings(action="ignore"):  # the first reading gave them
+        whole, kept = all_rows(source, ReadOptions(**noted["options"]))
+    if len(rows := np.flatnonzero(kept)) != len(cells):
+        raise MissfitError(f"{source} has changed since it was read. Run the command again.")
+    if patches and path and zipfile.is_zipfile(source):
+        from missfit.tables.files.patching import patch_workbook
+
+        top, left = noted["corner"]
+        columns = left + whole.columns.get_indexer(cells.columns)
+        with _opened(Path(path)) as file:
+            patch_workbook(source, noted["sheet"], cells, filled, top + rows, columns, file)
+        return
+    for label in cells.columns:
+        if whole[label].dtype != filled[label].dtype or whole[label].dtype == "category":
+            whole[label] = whole[label].astype(object)
+        whole.loc[kept, label] = filled[label].astype(whole[label].dtype).array
+    whole.attrs[ORIGIN]["ends_in_footer"] = True
+    write_table(without_margins(whole), path)
 
 
-def _opened(path: Path) -> AbstractContextManager[IO[bytes]]:
-    if path.exists() and not path.is_file():  # a pipe or a device cannot be replaced
-        return path.open("wb")
-    path = path.resolve()
-    path.parent.mkdir(parents=True, exist_ok=True)
-    return replacing(path)
+def _is_xlsx(path: str | PathLike[str] | None) -> bool:
+    return str(path).lower().endswith(".xlsx")
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[IO[bytes]]:
+    try:
+        is_stream = path.exists() and not path.is_file()  # a pipe or a device cannot be replaced
+        if not is_stream:
+            path.resolve().parent.mkdir(parents=True, exist_ok=True)
+        with path.open("wb") if is_stream else replacing(path.resolve()) as file:
+            yield file
+    except OSError as error:
+        raise MissfitError(f"Cannot write {path}. {error.strerror or error}.") from None
 
 
 def _header(frame: pd.DataFrame) -> list[str]:
@@ -83,19 +120,42 @@ def _header(frame: pd.DataFrame) -> list[str]:
 
 def _write_text(chunks: Iterator[pd.DataFrame], file: Any, ending: str) -> None:
     first = next(chunks)
-    separator = origin(first).get("separator") or ","
+    noted = origin(first)
+    separator, line_end = noted.get("separator") or ",", noted.get("line_end", "\n")
     if ending in (".tsv", ".tab"):
         separator = "\t"
-    elif ending == ".csv" and separator == "\t":
+    elif ending == ".csv" and separator in "\t ":
         separator = ","
-    for chunk in chain([first], chunks):
-        layout = {"sep": separator, "index": False, "header": chunk is first and _header(first)}
-        text = chunk.to_csv(lineterminator="\n", **layout)
-        # The csv module quotes neither a lone carriage return nor another file's separator.
-        if "\r" in text or (chunk is first and _misleads(_header(first), separator)):
-            text = chunk.to_csv(lineterminator="\n", quoting=csv.QUOTE_ALL, **layout)
-        file.write(text.encode(errors="replace"))
+    encode = codecs.getincrementalencoder(noted.get("encoding", "utf-8"))("replace").encode
+    header = _header_rows(first)
+    footer = noted["footer"] if noted.get("ends_in_footer") and "footer" in noted else []
+
+    def write(rows: pd.DataFrame, quote_all: bool) -> None:
+        layout = {"sep": separator, "lineterminator": line_end, "index": False, "header": False}
+        text = rows.to_csv(**layout)
+        # The csv module quotes neither a lone carriage return nor an empty cell between spaces.
+        is_unclear = "\r" in text and line_end == "\n"
+        if (
+            quote_all
+            or is_unclear
+            or (separator == " " and (rows.isna() | rows.eq("")).any(axis=None))
+        ):
+            text = rows.to_csv(quoting=csv.QUOTE_ALL, **layout)
+        file.write(encode(text))
+
+    quote_all = any(_misleads(row, separator) for row in header)
+    write(pd.DataFrame(header), quote_all)
+    for chunk in chain([first[: len(first) - len(footer)]], chunks):
+        write(chunk, quote_all)
+    file.write(encode("".join(footer), True))
     file.flush()
+
+
+def _header_rows(frame: pd.DataFrame) -> list[list[str]]:
+    """The file's own header, which may have no row or two."""
+    rows = origin(frame).get("header_rows")
+    is_usable = rows is not None and all(len(row) == frame.shape[1] for row in rows)
+    return list(rows or []) if is_usable else [_header(frame)]
 
 
 def _misleads(header: list[str], separator: str) -> bool:
