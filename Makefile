@@ -17,12 +17,14 @@ study: install
 	.venv/bin/dvc repro
 	@echo "The report is $(CURDIR)/results/report/report.html"
 
+# The tests of the paper's statistics read its files, and skip where this names no folder.
+test: export MISSFIT_PAPER ?= $(abspath $(wildcard ../shared/paper))
 test: install
 	.venv/bin/ruff check .
 	.venv/bin/ruff format --check .
 	.venv/bin/lint-imports
 	.venv/bin/mypy
-	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 .venv/bin/pytest -q -n 2 --dist worksteal
+	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 .venv/bin/pytest -q -rs -n 2 --dist worksteal
 
 .venv-peers/installed: benchmarks/peers/requirements.txt
 	$(PYTHON) -m venv .venv-peers

@@ -6,7 +6,9 @@ stages:
     deps:
       - conf/dataset
       - conf/study
-      - src/missfit/study
+      - src/missfit/study/config
+      - src/missfit/study/generated.py
+      - src/missfit/study/run
       - src/missfit/tables
     outs: [data/tables]
 
@@ -19,7 +21,8 @@ stages:
       - conf/study
       - data/tables
       - src/missfit/missingness
-      - src/missfit/study
+      - src/missfit/study/config
+      - src/missfit/study/run
       - src/missfit/tables
     outs: [data/masks]
 
@@ -68,8 +71,9 @@ stages:
       - results/meta_features.csv
       - results/scores.csv
       - results/whole_search_scores.csv
-      - src/missfit/analysis
       - src/missfit/report
+      - src/missfit/study/analysis
+      - src/missfit/study/report
     outs: [results/report]
 
 plots:

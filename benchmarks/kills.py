@@ -20,8 +20,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from missfit.cli import main as missfit
-from missfit.study import stages  # noqa: F401  (imported once, before the forks)
-from missfit.study.results import CACHE, CELLS, read_result
+from missfit.study.run import stages  # noqa: F401  (imported once, before the forks)
+from missfit.study.run.results import CACHE, CELLS, read_result
 from missfit.tracking.database import DATABASE, prepare_tracking, set_environment
 
 N_CELLS = 6

@@ -2,4 +2,5 @@
 # Quinlan.
 # In the original data, the target is 1 iff class == cochlear_age.
 openml: 999
+shape: [226, 69]
 positive_share: 0.2522

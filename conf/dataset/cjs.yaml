@@ -3,4 +3,5 @@
 # For non-commercial use only.
 # In the original data, the target is 1 iff TR == PP_333_20g/L.
 openml: 1024
+shape: [2796, 34]
 positive_share: 0.2432

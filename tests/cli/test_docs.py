@@ -6,8 +6,8 @@ from pathlib import Path
 import pytest
 import typer
 
-from missfit.analysis.results import read_results
 from missfit.cli import build_app
+from missfit.study.analysis.results import read_results
 
 ROOT = Path(__file__).parents[2]
 

@@ -3,14 +3,19 @@ from pathlib import Path
 
 import pytest
 
-from missfit.study import sweep
-from missfit.study.config import SHIPPED, compose_plain, frozen_conf, override
-from missfit.study.datasets import fetch_dataset
-from missfit.study.designs import _compose_options, compose_study
-from missfit.study.imputers import build_imputers, settle_imputer
-from missfit.study.masks import draw_mask, split
-from missfit.study.options import Cell, DataOption
-from missfit.study.results import CACHE
+from missfit.study.config.composition import (
+    SHIPPED,
+    _compose_options,
+    compose_plain,
+    compose_study,
+    frozen_conf,
+    override,
+)
+from missfit.study.config.options import Cell, DataOption
+from missfit.study.run import sweep
+from missfit.study.run.datasets import draw_mask, fetch_dataset, split
+from missfit.study.run.jobs import build_imputers, settle_imputer
+from missfit.study.run.results import CACHE
 
 pytestmark = pytest.mark.usefixtures("project")
 
@@ -29,6 +34,7 @@ def test_every_shipped_option_builds():
         if group == "dataset" and option.loader
     }
     assert len(shipped("dataset")) - len(offline) == 35
+    assert all(each.shape for (g, _), each in options.items() if g == "dataset" and each.openml)
     assert {each.task for each in offline.values()} == {"binary", "multiclass", "regression"}
     assert offline["clinic"].X.isna().any(axis=None)
     assert not offline["clinic_complete"].X.isna().any(axis=None)
@@ -65,7 +71,9 @@ def test_repeats_count_up_from_the_seed_of_params():
     assert {cell.seed for cell in compose_study().cells} == {5, 6, 7}
 
 
-@pytest.mark.parametrize("folder", ["données, (brut) [1]=#", "it's", "C:\\data\\", "null", "1"])
+@pytest.mark.parametrize(
+    "folder", ["données, (brut) [1]=#", "it's", "C:\\data\\", "a\\'b", "null", "1"]
+)
 def test_any_folder_name_survives_as_an_override(folder):
     with frozen_conf() as conf:
         assert compose_plain(conf, [override("data.folder", folder)])["data"]["folder"] == folder
@@ -114,13 +122,13 @@ def test_broken_yaml_is_named(missfit, write):
 
 def test_editing_conf_during_a_sweep_changes_none_of_its_cells(missfit, runs, monkeypatch):
     search = Path("conf/search/tiny.yaml")
-    original = sweep.Request.of
+    original = sweep.ComposedCell.of
 
     def edit_then_compose(config):
         search.write_text(search.read_text().replace("folds: 2", "folds: 3"))
         return original(config)
 
-    monkeypatch.setattr(sweep.Request, "of", edit_then_compose)
+    monkeypatch.setattr(sweep.ComposedCell, "of", edit_then_compose)
     missfit("run -m dataset=clinic_small search=tiny n_jobs=1 seed=1,2")
     assert "folds: 3" in search.read_text()
     assert [run.data.params["search.plan.folds"] for run in runs()] == ["2", "2"]

@@ -5,10 +5,9 @@ import pandas as pd
 import pytest
 
 from missfit.errors import MissfitError
-from missfit.study.datasets import fetch_dataset
-from missfit.study.designs import compose_study
-from missfit.study.masks import split
-from missfit.study.options import DataOption, DatasetOption
+from missfit.study.config.composition import compose_study
+from missfit.study.config.options import DataOption, DatasetOption
+from missfit.study.run.datasets import fetch_dataset, split
 
 PAPER = os.environ.get("MISSFIT_PAPER") and Path(os.environ["MISSFIT_PAPER"]).resolve()
 pytestmark = pytest.mark.usefixtures("project")
@@ -26,6 +25,7 @@ def test_seed_42_gives_the_authors_halves():
     assert len(options) == 34
     for name, option in options.items():
         dataset = fetch_dataset(option, DataOption(str(PAPER / "tables"), 1))
+        assert list(dataset.X.shape) == option.shape, name
         for half, rows in zip(("train", "test"), split(dataset, 42), strict=True):
             theirs = pd.read_csv(
                 PAPER / "halves" / name / f"{half}.csv", dtype=str, keep_default_na=False

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from missfit.study.config import SHIPPED
+from missfit.study.config.composition import SHIPPED
 from missfit.study.generated import clinic
 
 pytestmark = pytest.mark.usefixtures("project")

@@ -7,8 +7,8 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 
 from missfit.errors import MissfitError
-from missfit.study.datasets import OPENML_CACHE, fetch_dataset
-from missfit.study.options import DataOption, DatasetOption
+from missfit.study.config.options import DataOption, DatasetOption
+from missfit.study.run.datasets import OPENML_CACHE, fetch_dataset
 
 ARFF = (
     "@relation scenes\n@attribute id numeric\n@attribute count integer\n@attribute empty numeric\n"
@@ -68,8 +68,8 @@ def server(project, monkeypatch):
         server.shutdown()
 
 
-def fetch(dataset_id=7, timeout=60, folder=None):
-    option = DatasetOption("scenes", openml=dataset_id, target="desert", positive_share=0.4)
+def fetch(dataset_id=7, timeout=60, folder=None, **more):
+    option = DatasetOption("scenes", openml=dataset_id, target="desert", positive_share=0.4, **more)
     return fetch_dataset(option, DataOption(folder, timeout))
 
 
@@ -116,3 +116,13 @@ def test_a_folder_stands_in_for_the_server(server, write):
     write({"copies/scenes.arff": ARFF.decode()})
     assert fetch(folder="copies").y.tolist() == [1] * 4 + [0] * 6
     assert server.requests == []
+
+
+def test_a_download_has_the_shape_that_its_option_gives_or_is_refused(server):
+    assert list(fetch(shape=[10, 3]).X) == ["count", "empty", "site"]
+    assert list(fetch(shape=[10, 3], drop=["empty"]).X) == ["count", "site"]
+    assert list(fetch(shape=[10, 4]).X) == ["count", "empty", "site", "note"]
+    assert list(fetch(shape=[10, 5]).X) == ["id", "count", "empty", "site", "note"]
+    for rows, features in [(10, 6), (10, 2), (11, 3)]:
+        with pytest.raises(MissfitError, match=f"{rows} rows and {features} f.*has 10 and 3"):
+            fetch(shape=[rows, features])

@@ -10,9 +10,12 @@ import pytest
 
 from missfit.auto.model import Model
 from missfit.errors import MissfitError
-from missfit.study import compute, fingerprints
+from missfit.study.config.composition import compose_study
 from missfit.study.generated import clinic
-from missfit.study.results import CACHE, CELLS, RECORD, read_result
+from missfit.study.run import compute, fingerprints
+from missfit.study.run.datasets import fetch_dataset
+from missfit.study.run.jobs import build_jobs
+from missfit.study.run.results import CACHE, CELLS, RECORD, read_result
 
 pytestmark = pytest.mark.usefixtures("project")
 FIXTURE = Path(__file__).with_name("result_v1.zip")
@@ -46,8 +49,7 @@ def table(name):
 
 def forget_code():
     """As in a new process."""
-    for function in (fingerprints._digest_from, fingerprints._tree, fingerprints._code):
-        function.cache_clear()
+    fingerprints._plug_in_digest.cache_clear()
 
 
 def edit(path, old, new):
@@ -117,24 +119,44 @@ def test_an_added_imputer_computes_only_its_cells_and_reaches_the_report(missfit
 
 
 def test_a_change_to_ones_own_imputer_is_computed_again_but_a_comment_is_not(missfit, write):
-    write(OWN_IMPUTER)
+    write(OWN_IMPUTER | {"conf/imputer/other.py": "A = 1", "own_limits.py": "LOW = 1"})
+    write({"conf/shared/__init__.py": "def f():\n    from own_limits import LOW"})
+    edit("conf/imputer/quantile.py", "import numpy", "from .. import shared\nimport numpy")
     line = "run dataset=clinic_small imputer=quantile search=tiny"
     missfit(line)
-    for old, new, count in [("= q\n", "= q  # why\n", 0), ("0.5", "0.4", 1)]:
-        edit("conf/imputer/quantile.py", old, new)
+    for file, old, new, count in [
+        ("conf/imputer/quantile.py", "= q\n", "= q  # why\n", 0),
+        ("conf/imputer/other.py", "1", "2", 0),
+        ("conf/imputer/quantile.py", "0.5", "0.4", 1),
+        ("own_limits.py", "1", "2", 1),
+    ]:
+        edit(file, old, new)
         forget_code()
-        assert f"{count} of 1 cells to compute" in missfit(line).err
+        assert f"{count} of 1 cells to compute" in missfit(line).err, file
 
 
-def test_a_cells_key_covers_the_search_and_its_own_imputer_only(monkeypatch):
-    covered = set()
-    monkeypatch.setattr(fingerprints, "_code", lambda module: covered.add(module[8:]))
-    fingerprints._digest_from.__wrapped__(("missfit.impute.dae",))
-    assert covered >= {"impute.dae", "search.executor", "learn.tree_kernel", "select.ses"}
-    assert covered >= {"tables.schema", "store.packing", "evaluate.bootstrap", "study.masks"}
-    assert any(module.startswith("impute.networks") for module in covered)
-    assert not covered & {"impute.gain", "impute.missforest", "report.study"}
-    assert "tables.files.reading" not in covered
+def test_a_cells_key_covers_every_folder_but_those_that_present_results(write, monkeypatch):
+    counted = ["arrays.py", "learn/trees.py", "new/folder/file.py", "study/run/compute.py"]
+    others = ["cli/fit.py", "report/page.py", "study/analysis/a.py", "tracking/runs.py"]
+    write({f"engine/{name}": "A = 1" for name in counted + others})
+    monkeypatch.setattr(fingerprints, "PACKAGE", Path("engine"))
+    for name in counted + others:
+        before = fingerprints._engine_digest.__wrapped__()
+        edit(f"engine/{name}", "1", "2")
+        assert (fingerprints._engine_digest.__wrapped__() != before) == (name in counted), name
+
+
+def test_a_cells_key_covers_the_device_that_auto_chooses(monkeypatch):
+    study = compose_study(["study.imputers=[mean_mode,dae]"])
+
+    def keys(has_gpu):
+        monkeypatch.setattr("torch.cuda.is_available", lambda: has_gpu)
+        jobs = build_jobs(study.cells[:2], lambda each: fetch_dataset(each, study.settings.data))
+        return {job.cell.imputer.name: job.key for job in jobs}
+
+    cpu, gpu = keys(False), keys(True)
+    assert cpu["dae"] != gpu["dae"]
+    assert cpu["mean_mode"] == gpu["mean_mode"]
 
 
 def test_resume_false_computes_and_logs_again(missfit, runs):

@@ -3,7 +3,7 @@ import signal
 import sqlite3
 import subprocess
 import sys
-from contextlib import closing
+from contextlib import chdir, closing
 from pathlib import Path
 from urllib.request import urlopen
 
@@ -12,9 +12,15 @@ import pytest
 
 from missfit.auto.model import Model
 from missfit.study.generated import clinic
-from missfit.study.results import read_result
+from missfit.study.run.results import read_result
 from missfit.tracking import log_fit
-from missfit.tracking.database import DATABASE, ENVIRONMENT, open_client, set_environment
+from missfit.tracking.database import (
+    DATABASE,
+    ENVIRONMENT,
+    open_client,
+    set_environment,
+    sqlite_uri,
+)
 from missfit.tracking.runs import Run
 from missfit.tracking.tracker import Tracker
 
@@ -75,6 +81,36 @@ def test_a_run_that_was_cut_off_is_closed_and_then_replaced(runs, monkeypatch):
     assert [run.info.status for run in runs()] == ["KILLED", "FINISHED", "RUNNING"]
     Tracker("missfit").log(plain_run("cut"))
     assert [run.info.status for run in runs()] == ["FINISHED", "FINISHED", "RUNNING"]
+
+
+def test_a_run_that_another_machine_is_logging_is_left_alone(runs, monkeypatch, tmp_path):
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", sqlite_uri(DATABASE))
+    seen = []
+
+    def log_from_elsewhere(*arguments):
+        patch.setattr(type(open_client()), "log_artifacts", lambda *arguments: None)
+        with chdir(tmp_path):
+            Tracker("missfit", strict=True).log(plain_run("same"))
+        seen.extend(sorted(run.info.status for run in runs()))
+
+    with monkeypatch.context() as patch:
+        patch.setattr(type(open_client()), "log_artifacts", log_from_elsewhere)
+        Tracker("missfit", strict=True).log(plain_run("same"))
+    assert seen == ["FINISHED", "RUNNING"]
+
+
+def test_a_new_database_is_not_renamed_while_open_and_lies_in_the_project(project, monkeypatch):
+    def as_on_windows(source, destination, replace=os.replace):
+        if str(Path(source).resolve()) in {file.path for file in psutil.Process().open_files()}:
+            raise PermissionError(f"{source} is being used")
+        replace(source, destination)
+
+    DATABASE.unlink()
+    monkeypatch.setattr(os, "replace", as_on_windows)
+    Tracker("missfit", strict=True).log(plain_run())
+    with closing(sqlite3.connect(DATABASE)) as database:
+        assert database.execute("SELECT name FROM runs").fetchall() == [("one",)]
+    assert list(project.parent.iterdir()) == [project]  # whose name has a space and a %
 
 
 def test_a_deleted_experiment_costs_no_run(missfit, runs):

@@ -12,7 +12,7 @@ import pandas as pd
 import psutil
 import pytest
 
-from missfit.study.results import CACHE
+from missfit.study.run.results import CACHE
 
 pytestmark = [
     pytest.mark.usefixtures("project"),
@@ -133,3 +133,26 @@ def test_no_worker_outlives_ctrl_c_or_its_parent(write, until, stop):
         finally:
             with suppress(ProcessLookupError):
                 os.killpg(study.pid, signal.SIGKILL)
+
+
+def test_a_worker_ends_with_its_parent_where_getppid_never_changes(write, until):
+    script = """
+import os, time
+from pathlib import Path
+from missfit.study.run.workers import local_workers
+
+os.getppid = lambda parent=os.getppid(): parent  # as on Windows; a worker runs this line too
+
+def wait():
+    Path(f"waiting-{os.getpid()}").touch()
+    time.sleep(60)
+
+if __name__ == "__main__":
+    with local_workers(1) as submit:
+        submit(wait).result()
+"""
+    write({"parent.py": script})
+    with subprocess.Popen([sys.executable, "parent.py"], stdout=subprocess.PIPE) as parent:
+        until(lambda: list(Path().glob("waiting-*")))
+        parent.kill()
+        assert parent.communicate(timeout=20)[0] == b""  # the worker holds the pipe open too

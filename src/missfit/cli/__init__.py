@@ -9,6 +9,7 @@ from collections.abc import Sequence
 import typer
 
 from missfit.cli import analyze, fit, flags, impute, predict, study
+from missfit.cli.startup import check_address_space
 from missfit.errors import MissfitError
 
 BAD_INPUT = 2
@@ -22,6 +23,11 @@ def build_app() -> typer.Typer:
         pretty_exceptions_enable=False,  # these would print local variables, such as users' rows
         rich_markup_mode=None,
     )
+
+    @app.callback()
+    def before_any_command(context: typer.Context) -> None:
+        check_address_space(context.invoked_subcommand)
+
     for commands in (fit, predict, impute, study, analyze):
         commands.register(app)
     return app
@@ -36,4 +42,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
             build_app()(args=arguments, prog_name="missfit")
     except (MissfitError, OSError) as error:
         print(f"Error: {error}", file=sys.stderr)
+        sys.exit(BAD_INPUT)
+    except MemoryError:
+        print("Error: Out of memory. Allow more, or use fewer rows or columns.", file=sys.stderr)
         sys.exit(BAD_INPUT)

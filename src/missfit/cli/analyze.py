@@ -36,8 +36,8 @@ def analyze(
     ] = "dataset",
 ) -> None:
     """Turn a study's result tables into statistics, figures and one HTML report."""
-    from missfit.analysis.setting import Options
-    from missfit.report.study import write_study_report
+    from missfit.study.analysis.setting import Options
+    from missfit.study.report import write_study_report
     from missfit.tracking import log_report
 
     options = Options(tuple(reference or ()), margin, unit)

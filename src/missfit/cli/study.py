@@ -17,7 +17,7 @@ def run(context: typer.Context) -> None:
     missfit run dataset=hepatitis data.folder=tables search=paper
     missfit run --cfg job    (shows every key and its value)
     """
-    from missfit.study import sweep
+    from missfit.study.run import sweep
 
     sweep.run(context.args)
 
@@ -35,8 +35,8 @@ def stage(
 
     `collect` is not one of DVC's: it writes the tables of a stopped study from its finished cells.
     """
-    from missfit.study.designs import compose_study
-    from missfit.study.stages import STAGES
+    from missfit.study.config.composition import compose_study
+    from missfit.study.run.stages import STAGES
 
     overrides = [each for each in arguments if "=" in each or each.startswith("~")]
     names = [each for each in arguments if each not in overrides]
@@ -57,7 +57,7 @@ def log(
     experiment: Annotated[str, typer.Option(help="The MLflow experiment.")] = "missfit",
 ) -> None:
     """Fill MLflow from result files, such as after `dvc pull`. Repeating it adds nothing."""
-    from missfit.study.logbook import log_results
+    from missfit.study.run.logbook import log_results
 
     n_added, n_runs = log_results(paths or [], experiment)
     print(f"Added {n_added} runs to MLflow; it had the other {n_runs - n_added} already.")
@@ -65,14 +65,14 @@ def log(
 
 def ui(port: Annotated[int, typer.Option(min=1, max=65535)] = 5000) -> None:
     """Start MLflow's UI on this machine only, with one worker and no telemetry."""
-    from missfit.tracking.ui import serve_ui
+    from missfit.tracking.database import serve_ui
 
     serve_ui(port)
 
 
 def init() -> None:
     """Lay out a DVC study in this folder, with its own conf/ to edit. It overwrites nothing."""
-    from missfit.study.scaffold import init_study
+    from missfit.study.config.scaffold import init_study
 
     written, kept = init_study()
     print(

@@ -1,1 +1,1 @@
-"""Self-contained HTML reports: one for a study, one for a fitted model."""
+"""Self-contained HTML reports: the parts that all pages share, and a fitted model's page."""

@@ -24,8 +24,11 @@ def cell_text(value: Any) -> str:
     return f"{number:.4g}" if abs(number) >= 0.1 else f"{number:.2g}"
 
 
-def write_page(template: str, path: Path, **context: Any) -> Path:
-    """Fill a template that extends `base.html`, which needs a `title`, and write it to `path`."""
+def write_page(template: str | Path, path: Path, **context: Any) -> Path:
+    """Fill a template that extends `base.html`, which needs a `title`, and write it to `path`.
+
+    `template` is the name of one in `templates/`, or the path of another package's.
+    """
     environment = Environment(
         loader=PackageLoader(__package__),
         autoescape=True,
@@ -34,5 +37,9 @@ def write_page(template: str, path: Path, **context: Any) -> Path:
         lstrip_blocks=True,
     )
     environment.filters["cell"] = cell_text
-    write_atomically(path, environment.get_template(template).render(context).encode())
+    if isinstance(template, Path):
+        page = environment.from_string(template.read_text("utf-8"))
+    else:
+        page = environment.get_template(template)
+    write_atomically(path, page.render(context).encode())
     return path

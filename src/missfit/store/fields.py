@@ -3,7 +3,7 @@
 from dataclasses import fields
 from functools import cache
 from types import UnionType
-from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
+from typing import Any, Literal, Protocol, Union, get_args, get_origin, get_type_hints
 
 import numpy as np
 from numpy.typing import NDArray
@@ -42,7 +42,7 @@ def conforms(value: Any, hint: Any) -> bool:
         )
     if origin is not None:
         return isinstance(value, origin) and _items_conform(value, arguments)
-    if getattr(hint, "_is_protocol", False):
+    if Protocol in getattr(hint, "__bases__", ()):
         return all(hasattr(value, name) for name in dir(hint) if not name.startswith("_"))
     if isinstance(value, np.generic):
         value = value.item()

@@ -1,13 +1,20 @@
 """Where runs go: the server that MLFLOW_TRACKING_URI names, or else SQLite in this folder."""
 
+import hashlib
 import os
+import platform
+import re
+import sys
 from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
-from urllib.parse import quote
+from uuid import uuid4
 
 from filelock import FileLock
+
+from missfit.atomic import write_atomically
+from missfit.errors import MissfitError
 
 if TYPE_CHECKING:
     from mlflow import MlflowClient
@@ -39,14 +46,39 @@ def named_uri() -> str | None:
     return os.environ.get("MLFLOW_TRACKING_URI") or None
 
 
+def without_credentials(text: str) -> str:
+    """
+    >>> without_credentials("no answer from https://ann:se/cret@example.org/api")
+    'no answer from https://example.org/api'
+    """
+    return re.sub(r"(?<=://)\S*@", "", text)
+
+
 def sqlite_uri(path: Path) -> str:
-    return f"sqlite:///{quote(path.resolve().as_posix(), safe='/:')}"
+    """Written by SQLAlchemy itself, whose versions differ on whether a path is percent-encoded."""
+    from sqlalchemy import URL, make_url
+
+    file = path.resolve().as_posix()
+    uri = URL.create("sqlite", database=file).render_as_string()
+    if make_url(uri).database != file:
+        raise MissfitError(f"SQLAlchemy needs version 2.1 to open a path such as {file}.")
+    return uri
 
 
 def folder_lock() -> FileLock:
     """Processes that share a folder take turns, or both might create one database or one run."""
     WORK.mkdir(exist_ok=True)
     return FileLock(WORK / "mlflow.lock")
+
+
+def folder_id() -> str:
+    """Names the processes that share `folder_lock`, which the caller holds."""
+    # Machines may have one name and the same paths, and a copied folder has the same token.
+    token = WORK / "token"
+    if not token.exists():
+        write_atomically(token, uuid4().bytes)
+    place = f"{platform.node()} {WORK.resolve()}"
+    return hashlib.sha256(token.read_bytes() + os.fsencode(place)).hexdigest()[:32]
 
 
 def prepare_tracking() -> None:
@@ -65,7 +97,8 @@ def open_client() -> "MlflowClient":
         with TemporaryDirectory(dir=WORK, ignore_cleanup_errors=True) as folder:
             fresh = Path(folder, DATABASE.name)
             MlflowClient(sqlite_uri(fresh)).search_experiments()
-            fresh.replace(DATABASE)
+            # Copied, since MLflow keeps it open and Windows renames no open file.
+            write_atomically(DATABASE, fresh.read_bytes())
     return MlflowClient(named_uri() or sqlite_uri(DATABASE))
 
 
@@ -89,3 +122,20 @@ def open_experiment(client: "MlflowClient", name: str) -> str:
         if (experiment := client.get_experiment_by_name(name)) is None:
             raise
         return experiment.experiment_id
+
+
+def serve_ui(port: int) -> None:
+    """Become the MLflow server, so that Ctrl-C and signals reach it directly."""
+    uri = named_uri()
+    if uri and uri.startswith("http"):
+        raise MissfitError(f"Runs go to {without_credentials(uri)}, which has its own UI.")
+    if not uri and not DATABASE.exists():
+        raise MissfitError(f"There is no {DATABASE} here. Run a study first, or `missfit log`.")
+    set_environment()
+    os.environ["MLFLOW_SERVER_ENABLE_JOB_EXECUTION"] = "false"  # a dozen processes, unused here
+    # Not an argument, where other users of the machine could read a password.
+    os.environ["MLFLOW_BACKEND_STORE_URI"] = uri or sqlite_uri(DATABASE)
+    page = f"http://127.0.0.1:{port}/#/experiments?workflowType=machine_learning"
+    print(f"The runs will be at {page}\nCtrl-C stops the server.", flush=True)
+    options = ["--host", "127.0.0.1", "--port", str(port), "--workers", "1"]
+    os.execv(sys.executable, [sys.executable, "-m", "mlflow", "server", *options])

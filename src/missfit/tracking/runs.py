@@ -1,16 +1,21 @@
-"""What a run holds, apart from how MLflow stores it."""
+"""What the run of a fit or a report holds, apart from how MLflow stores it."""
 
+import hashlib
+import shutil
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
+from uuid import uuid4
 
 if TYPE_CHECKING:
     from missfit.auto.model import Model
 
 EXPERIMENT = "missfit"
 MODEL = "model"  # the folder among a run's artifacts that becomes its pyfunc model
+if TYPE_CHECKING:
+    from missfit.auto.model import Model
 
 
 @dataclass(frozen=True)
@@ -60,3 +65,49 @@ def write_model_files(model: "Model", folder: Path, storable: bool = True) -> No
     leaderboard.to_csv(folder / "leaderboard.csv", index=False)
     if storable:
         model.save(folder / MODEL)
+
+
+def fit_run(
+    model: "Model",
+    model_folder: Path,
+    params: Mapping[str, Any],
+    test_scores: Mapping[str, float] | None,
+    artifacts: Sequence[Path],
+) -> Run:
+    """The run of a `missfit fit`, laid out like that of a study's cell."""
+
+    def write_artifacts(folder: Path) -> None:
+        # Saved afresh, since `model_folder` may hold other files of the user's.
+        write_model_files(model, folder)
+        for artifact in artifacts:
+            shutil.copy(artifact, folder)
+
+    findings, model_folder = model.findings, Path(model_folder).resolve()
+    return Run(
+        key=uuid4().hex,
+        name=f"fit_{model_folder.name}",
+        params=flatten(params),
+        metrics=model_metrics(model) | dict(test_scores or {}),
+        tags={
+            "kind": "fit",
+            "task": model.target.task,
+            "metric": findings.estimate.metric,
+            "model_folder": model_folder,
+        },
+        started=time.time() - findings.seconds["total"],
+        write_artifacts=write_artifacts,
+    )
+
+
+def report_run(folder: Path, params: Mapping[str, Any]) -> Run:
+    """The run that holds a report's page and tables, and no other file of its folder."""
+    tables = sorted(folder.glob("tables/*.csv"))
+
+    def write_artifacts(artifacts: Path) -> None:
+        shutil.copy(folder / "report.html", artifacts)
+        (artifacts / "tables").mkdir()
+        for table in tables:
+            shutil.copy(table, artifacts / "tables")
+
+    content = hashlib.sha256(b"".join(table.read_bytes() for table in tables)).hexdigest()
+    return Run(content[:32], "report", write_artifacts, flatten(params), tags={"kind": "report"})

@@ -2,20 +2,30 @@
 
 import re
 import sys
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from missfit.errors import MissfitError
-from missfit.tracking.database import folder_lock, open_client, open_experiment
+from missfit.tracking.database import (
+    folder_id,
+    folder_lock,
+    open_client,
+    open_experiment,
+    without_credentials,
+)
 from missfit.tracking.pyfunc import wrap_as_pyfunc
-from missfit.tracking.runs import MODEL, Run
+from missfit.tracking.runs import EXPERIMENT, MODEL, Run, fit_run, report_run
 
 if TYPE_CHECKING:
     from mlflow import MlflowClient
 
+    from missfit.auto.model import Model
+
 KEY_TAG = "missfit_key"
+FOLDER_TAG = "missfit_folder"
 # MLflow's limits on a name and on a parameter's value.
 LONGEST_NAME = 250
 LONGEST_VALUE = 6000
@@ -48,26 +58,29 @@ class Tracker:
             return None
 
     @cached_property
-    def _connection(self) -> tuple["MlflowClient", str]:
+    def _connection(self) -> tuple["MlflowClient", str, str]:
         client = open_client()
-        experiment = open_experiment(client, self.experiment)
-        # A run is RUNNING only while it is being logged, so these were cut off.
-        cut_off = f"attributes.status = 'RUNNING' and tags.{KEY_TAG} != ''"
+        experiment, folder = open_experiment(client, self.experiment), folder_id()
+        # A run is RUNNING only while it is being logged, under its folder's lock. We hold that
+        # lock, so this folder's were cut off. Of other folders' runs we can't tell.
+        cut_off = f"attributes.status = 'RUNNING' and tags.{FOLDER_TAG} = '{folder}'"
         for run in client.search_runs([experiment], cut_off):
             client.set_terminated(run.info.run_id, "KILLED")
-        return client, experiment
+        return client, experiment, folder
 
     def _log(self, run: Run) -> str:
-        client, experiment = self._connection
+        client, experiment, folder = self._connection
         from mlflow.entities import Metric, Param
 
         found = client.search_runs([experiment], f"tags.{KEY_TAG} = '{run.key}'")
         for earlier in found:
             if earlier.info.status == "FINISHED":
                 return earlier.info.run_id
-            client.delete_run(earlier.info.run_id)
+            if earlier.data.tags.get(FOLDER_TAG) == folder:
+                client.delete_run(earlier.info.run_id)
         started, finished = round(1000 * run.started), round(1000 * run.finished)
-        tags = {_name(key): _value(value) for key, value in run.tags.items()} | {KEY_TAG: run.key}
+        tags = {_name(key): _value(value) for key, value in run.tags.items()}
+        tags |= {KEY_TAG: run.key, FOLDER_TAG: folder}
         with TemporaryDirectory(prefix="missfit-") as name:
             run.write_artifacts(Path(name))
             if Path(name, MODEL).is_dir():
@@ -90,12 +103,20 @@ class Tracker:
         return run_id
 
 
-def without_credentials(text: str) -> str:
-    """
-    >>> without_credentials("no answer from https://ann:se/cret@example.org/api")
-    'no answer from https://example.org/api'
-    """
-    return re.sub(r"(?<=://)\S*@", "", text)
+def log_fit(
+    model: "Model",
+    model_folder: Path,
+    params: Mapping[str, Any],
+    test_scores: Mapping[str, float] | None,
+    artifacts: Sequence[Path],
+) -> str | None:
+    """Log a fitted model. Returns the run's id, or None if MLflow failed."""
+    return Tracker(EXPERIMENT).log(fit_run(model, model_folder, params, test_scores, artifacts))
+
+
+def log_report(folder: Path, params: Mapping[str, Any], experiment: str = EXPERIMENT) -> str | None:
+    """Log a report, unless one with the same tables is there. Returns None if MLflow failed."""
+    return Tracker(experiment).log(report_run(Path(folder), params))
 
 
 def _name(key: str) -> str:

@@ -1,0 +1,218 @@
+"""Reading a study's result files, and joining them into the one table that every analysis reads."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from missfit.errors import MissfitError
+from missfit.tables import ReadOptions, Schema, read_cells
+from missfit.tables.gaps import GAPS_AMONG_NUMBERS
+from missfit.tables.levels import folded
+
+# Each can be compared across datasets, which RMSE and MAE can't, and higher is better.
+METRICS = {"auc": "AUC", "accuracy": "accuracy", "f1": "F1", "r2": "R²"}
+QUALITY_MEASURES = ("r2", "accuracy")  # of filled numbers, and of filled categories
+SELECTIONS = ("overall", "none", "enforced")
+
+# A spreadsheet writes these in its own language.
+FLAGS = dict.fromkeys(["true", "wahr", "vrai", "verdadero", "yes", "1"], True)
+FLAGS |= dict.fromkeys(["false", "falsch", "faux", "falso", "no", "0"], False)
+CHOICES = {
+    "indicators": tuple(FLAGS),
+    "selection": SELECTIONS,
+    "half": ("train", "test"),
+    "metric": ("r2", "accuracy"),
+}
+ANY, COUNT = (-np.inf, np.inf), (0, np.inf)
+RANGES = {
+    "percentage": (0, 100),
+    "seed": ANY,
+    **dict.fromkeys(["auc", "accuracy", "f1"], (0, 1)),
+    **dict.fromkeys(["r2", "value"], (-np.inf, 1)),
+    "cv_score": ANY,
+    **dict.fromkeys(["fit_seconds", "imputer_size_bytes", "n_configurations"], COUNT),
+    **dict.fromkeys(["n_selected", "n_indicators_selected"], COUNT),
+}
+CELL = ["dataset", "mechanism", "percentage", "seed", "imputer"]
+KEYS = (*CELL, *CHOICES)
+
+
+@dataclass(frozen=True)
+class Layout:
+    """Any of `KEYS` that a file has tell its rows apart. Other columns are ignored."""
+
+    required: tuple[str, ...]
+    one_of: tuple[str, ...]  # the file must have at least one of these numbers
+    optional: tuple[str, ...] = ()
+
+    @property
+    def numbers(self) -> tuple[str, ...]:
+        return self.one_of + self.optional
+
+
+_RUN = ("dataset", "mechanism", "percentage")
+SCORES = Layout(
+    (*_RUN, "imputer", "indicators", "selection"),
+    tuple(METRICS),
+    ("cv_score", "imputer_size_bytes", "n_configurations", "n_selected", "n_indicators_selected"),
+)
+COMPLETE = Layout(("dataset",), tuple(METRICS))
+WHOLE_SEARCH = Layout(_RUN, tuple(METRICS))
+TIMES = Layout((*_RUN, "imputer"), ("fit_seconds",))
+QUALITY = Layout((*_RUN, "imputer", "half", "metric"), ("value",))
+UNFINISHED = Layout((*_RUN, "imputer"), ())
+META_FEATURES = Layout(("dataset",), ())  # every other column but `task` is a meta-feature
+
+
+def read_file(path: Path | str | None, layout: Layout) -> pd.DataFrame:
+    """The file's keys and numbers. No file gives no rows; so may any file but the scores."""
+    empty = pd.DataFrame(columns=[*layout.required, *layout.one_of])
+    if path is None:
+        return empty
+    cells = read_cells(path)
+    known = {*KEYS, *RANGES, "task"} - set(cells)
+    cells = cells.rename(columns={name: folded(name) for name in cells if folded(name) in known})
+    _check_columns(path, cells, layout)
+    keys = [key for key in KEYS if key in cells]
+    values = layout.numbers or [name for name in cells if name not in (*KEYS, "task")]
+    values = [name for name in values if name in cells]
+    texts = cells[keys + values].astype("str").fillna("").apply(lambda column: column.str.strip())
+    texts = texts[(texts != "").any(axis=1)]  # a spreadsheet may keep rows that were cleared
+    if texts.empty:
+        return empty
+    numbers = tuple(name for name in texts if name in RANGES or name in values)
+    table = texts.copy()
+    if numbers:
+        written = cells.loc[texts.index, list(numbers)]
+        schema = Schema.infer(written, ReadOptions(numbers=numbers))
+        table[list(numbers)] = schema.encode(written)
+
+    def refuse(faulty: pd.Series, name: str, expected: str) -> None:
+        if faulty.any():
+            row = faulty.idxmax()
+            where = _row(path, texts[keys], row)
+            raise MissfitError(f"{where}: {name} is {texts[name][row]!r}, but {expected}.")
+
+    for name in keys:
+        refuse(texts[name] == "", name, "it can't be empty")
+        if name in CHOICES:
+            table[name] = texts[name].str.lower()
+            choices = ("True", "False") if name == "indicators" else CHOICES[name]
+            refuse(~table[name].isin(CHOICES[name]), name, f"must be {' or '.join(choices)}")
+        elif name not in numbers:
+            table[name] = _one_spelling(texts[name])
+    for name in numbers:
+        low, high = RANGES.get(name, ANY)
+        blank = texts[name].isin(GAPS_AMONG_NUMBERS) & (name not in keys)
+        refuse(table[name].isna() & ~blank, name, "must be a number")
+        refuse(table[name] < low, name, f"can't be below {low}")
+        refuse(table[name] > high, name, f"can't be above {high}")
+    if "indicators" in table:
+        table["indicators"] = table["indicators"].map(FLAGS)
+    if (repeated := table.duplicated(keys)).any():
+        row = repeated.idxmax()
+        first = (table[keys] == table.loc[row, keys]).all(axis=1).idxmax()
+        raise MissfitError(
+            f"{_row(path, texts[keys], row)} repeats row {first + 2}. Remove one, or tell repeated "
+            "runs apart in a column named seed."
+        )
+    table.attrs = {}  # pandas would copy the reader's notes at every step from here on
+    return table.reset_index(drop=True)
+
+
+def _one_spelling(names: pd.Series) -> pd.Series:
+    """A name that was typed another way in a few rows must not become a dataset of its own."""
+    rarest_first = names.value_counts(ascending=True).index
+    commonest = {folded(name): name for name in rarest_first}
+    return names.map({name: commonest[folded(name)] for name in rarest_first})
+
+
+def _check_columns(path: Path | str, cells: pd.DataFrame, layout: Layout) -> None:
+    lacking = [name for name in layout.required if name not in cells]
+    if layout.one_of and not any(name in cells for name in layout.one_of):
+        lacking.append(" or ".join(layout.one_of))
+    if lacking:
+        raise MissfitError(
+            f"{path}, row 1: the header lacks {', '.join(lacking)}. "
+            f"It has {', '.join(map(str, cells))}."
+        )
+
+
+def _row(path: Path | str, keys: pd.DataFrame, position: int) -> str:
+    """Numbered as in a spreadsheet, where the header is row 1."""
+    return f"{path}, row {position + 2} ({', '.join(keys.loc[position])})"
+
+
+@dataclass(frozen=True)
+class Results:
+    """`scores` has a row for each row of the score file, and a gap wherever a file is silent.
+
+    Beside the score file's columns it has `fit_seconds`, `complete_<metric>`,
+    `whole_search_<metric>`, `quality_<measure>` (on the test half), `meta:<name>`, and the flags
+    `headline_indicators` and `headline_selection`, which together mark the row that stands for an
+    imputer in a run.
+    """
+
+    scores: pd.DataFrame
+    quality: pd.DataFrame
+    unfinished: pd.DataFrame  # cells that the study planned, and has no result for
+
+
+def read_results(
+    scores: Path | str,
+    complete: Path | str | None = None,
+    times: Path | str | None = None,
+    quality: Path | str | None = None,
+    meta_features: Path | str | None = None,
+    whole_search: Path | str | None = None,
+    absent: Path | str | None = None,
+) -> Results:
+    rows = read_file(scores, SCORES)
+    rows = rows.assign(seed=rows.get("seed", 0))
+    for name in SCORES.numbers:
+        rows[name] = rows.get(name, np.nan)
+    if rows[list(METRICS)].isna().all(axis=None):
+        raise MissfitError(f"{scores} holds no scores.")
+    _mark_headlines(rows)
+
+    rows = _joined(rows, read_file(times, TIMES), {"fit_seconds": "fit_seconds"})
+    whole = read_file(complete, COMPLETE)
+    # Where the complete tables were run once an imputer, all are measured from the same mean.
+    whole = whole.drop(
+        columns=["mechanism", "percentage", "imputer", "indicators"], errors="ignore"
+    )
+    if "selection" in whole:
+        whole = whole[whole["selection"] == "overall"]
+    rows = _joined(rows, whole, {metric: f"complete_{metric}" for metric in METRICS})
+    winners = read_file(whole_search, WHOLE_SEARCH)
+    winners = winners.drop(columns=["imputer", "indicators"], errors="ignore")
+    rows = _joined(rows, winners, {metric: f"whole_search_{metric}" for metric in METRICS})
+    fills = read_file(quality, QUALITY)
+    for measure in QUALITY_MEASURES:
+        tested = fills[(fills["half"] == "test") & (fills["metric"] == measure)]
+        rows = _joined(rows, tested, {"value": f"quality_{measure}"})
+    features = read_file(meta_features, META_FEATURES)
+    rows = _joined(rows, features, {name: f"meta:{name}" for name in features if name not in CELL})
+    return Results(rows, fills, read_file(absent, UNFINISHED))
+
+
+def _mark_headlines(rows: pd.DataFrame) -> None:
+    """Prefer indicators and free selection, but let an imputer without them stand as it is."""
+    imputer = [rows["mechanism"], rows["imputer"]]
+    place = rows["selection"].map(SELECTIONS.index)
+    rows["headline_selection"] = place == place.groupby(imputer).transform("min")
+    has_indicators = (rows["indicators"] & rows["headline_selection"]).groupby(imputer)
+    rows["headline_indicators"] = rows["indicators"] == has_indicators.transform("any")
+
+
+def _joined(rows: pd.DataFrame, other: pd.DataFrame, names: dict[str, str]) -> pd.DataFrame:
+    """Add columns of `other` under new names, matched on the keys that both tables have."""
+    keys = [key for key in [*CELL, "indicators"] if key in other]
+    if "seed" in keys and not rows["seed"].isin(other["seed"]).all():
+        keys.remove("seed")
+    added = other.reindex(columns=[*keys, *names]).rename(columns=names)
+    if added.empty:
+        return rows.assign(**dict.fromkeys(names.values(), np.nan))
+    return rows.join(added.groupby(keys).mean(), on=keys)

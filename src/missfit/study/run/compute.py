@@ -1,0 +1,86 @@
+"""What a worker does with a job. Each function returns the bytes of a result file."""
+
+import time
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import asdict
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+import pandas as pd
+
+from missfit.auto.holdout import search_and_score
+from missfit.impute import FitJob
+from missfit.impute.quality import imputation_quality
+from missfit.learn.encoding import Scaler
+from missfit.study.run.datasets import split
+from missfit.study.run.jobs import Job, build_imputers
+from missfit.study.run.results import pack_result
+from missfit.tables import Schema
+from missfit.tracking.runs import model_metrics, write_model_files
+
+Progress = Callable[[float], None] | None
+
+
+def search_cell(job: Job, n_jobs: int = 1, progress: Progress = None) -> bytes:
+    """Search the train half, and score the winners on the test half."""
+    cell, dataset, started = job.cell, job.dataset, time.time()
+    X, y = dataset.X.mask(job.mask), dataset.y
+    train, test = split(dataset, cell.seed)
+    holdout = search_and_score(
+        X.iloc[train],
+        y.iloc[train],
+        X.iloc[test],
+        y.iloc[test],
+        task=dataset.task,
+        imputer_name=cell.imputer.name,
+        imputers=build_imputers(cell.imputer),
+        plan=cell.search.plan,
+        seed=cell.seed,
+        n_jobs=n_jobs,
+        progress=progress,
+    )
+    record = {
+        "key": job.key,
+        "name": cell.name,
+        "columns": job.columns,
+        "task": dataset.task,
+        "config": asdict(cell),
+        "digests": job.digests,
+        "started": started,
+        "finished": time.time(),
+        "winners": [asdict(winner) for winner in holdout.winners],
+        "best": asdict(holdout.best),
+        "n_configurations": Counter(
+            row["indicators"] for row in holdout.model.findings.leaderboard
+        ),
+        "metrics": model_metrics(holdout.model, holdout.storable),
+        "has_model": holdout.storable,
+    }
+    with TemporaryDirectory() as folder:
+        write_model_files(holdout.model, Path(folder), holdout.storable)
+        return pack_result(record, Path(folder))
+
+
+def assess_cell(job: Job, n_jobs: int = 1, progress: Progress = None) -> bytes:
+    """Fit the imputer's default setting on the train half, and score its fills in both halves."""
+    train, test = split(job.dataset, job.cell.seed)
+    schema = Schema.infer(job.dataset.X.mask(job.mask).iloc[train])
+    truth = schema.encode(job.dataset.X)
+    mask = pd.DataFrame(job.mask, columns=job.dataset.X.columns)
+    mask = mask[[column.label for column in schema.columns]].to_numpy()
+    holed = np.where(mask, np.nan, truth)
+    scaler = Scaler.fit(holed[train], schema.levels)
+    (imputer,) = build_imputers(job.cell.imputer, grid=False)
+    (filler,) = imputer.fit_fillers([FitJob(imputer, scaler.apply(holed[train]), schema.levels)])
+    filled = scaler.invert(filler.fill(scaler.apply(holed)))
+    rows = [
+        {"half": half, "metric": metric, "value": value}
+        for half, rows in (("train", train), ("test", test))
+        for metric, value in imputation_quality(
+            truth[rows], filled[rows], mask[rows], schema.levels
+        ).items()
+        if not np.isnan(value)
+    ]
+    return pack_result({"columns": job.columns, "quality": rows})

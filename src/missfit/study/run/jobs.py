@@ -1,0 +1,159 @@
+"""A cell with its data and imputers: all that a worker needs, wherever it runs."""
+
+import hashlib
+import sys
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from hydra.errors import InstantiationException
+from hydra.utils import instantiate
+from sklearn.base import clone
+from sklearn.model_selection import ParameterGrid
+
+from missfit.arrays import Mask
+from missfit.auto.holdout import planned_space
+from missfit.errors import MissfitError
+from missfit.impute import BaseImputer, ExternalImputer
+from missfit.impute.parameters import check_parameters
+from missfit.study.config.options import Cell, DatasetOption, ImputerOption
+from missfit.study.run.datasets import Dataset, draw_mask
+from missfit.study.run.fingerprints import code_digest, digest
+from missfit.study.run.results import COMPLETE
+
+
+@dataclass(frozen=True)
+class Job:
+    cell: Cell
+    dataset: Dataset
+    mask: Mask
+
+    @cached_property
+    def digests(self) -> dict[str, str]:
+        return {
+            "data": self.dataset.digest,
+            "mask": hashlib.sha256(np.packbits(self.mask).tobytes()).hexdigest(),
+            "code": code_digest(self.cell.imputer.estimator),
+        }
+
+    @cached_property
+    def key(self) -> str:
+        """Equal for two jobs exactly when nothing that could change their scores differs."""
+        return digest([asdict(self.cell), self.digests])[:32]
+
+    @cached_property
+    def columns(self) -> dict[str, object]:
+        """What identifies the cell in result tables, in the published files' words."""
+        cell = self.cell
+        if cell.masked:
+            mechanism = cell.missingness.name
+        else:
+            mechanism = "native" if self.dataset.X.isna().any(axis=None) else COMPLETE
+        return {
+            "dataset": cell.dataset.name,
+            "mechanism": mechanism,
+            "percentage": cell.percentage,
+            "imputer": cell.imputer.label,
+            "seed": cell.seed,
+        }
+
+    @cached_property
+    def cost(self) -> float:
+        """A rough guess at the work, to start long jobs first and to tell the time left."""
+        imputers = build_imputers(self.cell.imputer)
+        iterative = any(each.stacked or hasattr(each, "n_estimators") for each in imputers)
+        return max(1, len(imputers)) * (10_000 + self.mask.size * (10 if iterative else 1))
+
+
+def build_jobs(
+    cells: Sequence[Cell],
+    load_dataset: Callable[[DatasetOption], Dataset],
+    load_mask: Callable[[Cell, Dataset], Mask] = draw_mask,
+) -> list[Job]:
+    """Load and check all that the cells need, so that a fault stops a study before any search."""
+    datasets: dict[str, Dataset] = {}
+    masks: dict[str, Mask] = {}
+    named: dict[str, str] = {}
+    needs_imputer = False
+    jobs = []
+    for cell in map(settle_imputer, cells):
+        space = planned_space(cell.imputer.name, build_imputers(cell.imputer), cell.search.plan)
+        if not space:
+            raise MissfitError(
+                f"search={cell.search.name} has no learner that can follow {cell.imputer.name}."
+            )
+        needs_imputer |= not all(each.learner.takes_gaps for each in space)
+        other = named.setdefault(cell.imputer.label, cell.imputer.name)
+        if other != cell.imputer.name:
+            raise MissfitError(f"Imputers {other} and {cell.imputer.name} need different labels.")
+        source = repr(cell.dataset)
+        if source not in datasets:
+            datasets[source] = load_dataset(cell.dataset)
+        gaps = repr((source, cell.missingness, cell.percentage, cell.seed))
+        if gaps not in masks:
+            masks[gaps] = load_mask(cell, datasets[source])
+        jobs.append(Job(cell, datasets[source], masks[gaps]))
+    if needs_imputer and any(cell.imputer.estimator is None for cell in cells):
+        print(
+            "Note: some of this search's learners can't run without imputation. "
+            "search=trees compares `native` with the imputers on the same learners.",
+            file=sys.stderr,
+        )
+    return list({job.key: job for job in jobs}.values())
+
+
+def settle_imputer(cell: Cell) -> Cell:
+    """Move what the search and the seed say about the cell's imputer into the imputer's option.
+
+    What they say about other imputers is dropped, so changing it leaves this cell as it is.
+    A GPU gives other scores than a CPU, so the device is chosen here, where it enters the key.
+    """
+    option, search = cell.imputer, cell.search
+    if option.estimator is not None:
+        offered = search.imputer_settings | {"random_state": cell.seed}
+        default = _instantiate(option)
+        accepted = default.get_params(deep=False)
+        shared = {name: value for name, value in offered.items() if name in accepted}
+        grid = search.imputer_grids.get(option.name, option.grid)
+        estimator = shared | option.estimator
+        if isinstance(default, BaseImputer) and (accepted | estimator).get("device") == "auto":
+            from missfit.impute.networks.runtime import choose_device
+
+            estimator["device"] = choose_device("auto").type
+        option = replace(option, estimator=estimator, grid=grid)
+    return replace(
+        cell, imputer=option, search=replace(search, imputer_settings={}, imputer_grids={})
+    )
+
+
+def build_imputers(option: ImputerOption, *, grid: bool = True) -> list[BaseImputer]:
+    """An unfitted imputer for each point of the grid, or just the default one; none for native."""
+    if option.estimator is None:
+        return []
+    default = _instantiate(option)
+    try:
+        points = ParameterGrid(option.grid if grid else {})
+        transformers = [clone(default).set_params(**point) for point in points]
+    except (ValueError, TypeError) as error:
+        raise MissfitError(f"Bad grid for imputer {option.name}: {error}") from error
+    if not isinstance(default, BaseImputer):
+        return [ExternalImputer(transformer) for transformer in transformers]
+    for imputer in transformers:
+        check_parameters(imputer)
+    return transformers
+
+
+def _instantiate(option: ImputerOption) -> Any:
+    try:
+        transformer = instantiate(option.estimator, _convert_="all")
+    except InstantiationException as error:
+        cause = error.__cause__ or error
+        raise MissfitError(f"Could not build imputer {option.name}: {cause}") from error
+    if not all(hasattr(transformer, name) for name in ("fit", "transform", "get_params")):
+        raise MissfitError(
+            f"The estimator of imputer {option.name} needs a `_target_` that names a scikit-learn "
+            "transformer, with fit, transform and get_params."
+        )
+    return transformer
