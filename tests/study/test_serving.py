@@ -115,6 +115,14 @@ def test_csv_gives_what_the_file_gives_or_an_error(post, model, tmp_path):
     assert "'smoking' has the level 'None'" in refusal(post, header + "1,DE,None,007,1,80\n")
 
 
+def test_a_reply_flags_the_doubtful_rows_and_no_other(post):
+    changes = [{}, {"ward": "999"}, {"age": 9000}, {"bed": None}]
+    ordinary, *doubtful = post({"inputs": [ROWS[0] | each for each in changes]}).warning
+    assert ordinary == ""
+    for warning, (column,) in zip(doubtful, changes[1:], strict=True):
+        assert column in warning
+
+
 def test_the_models_own_message_reaches_the_reply(post):
     assert "'age' held numbers" in refusal(post, {"inputs": [ROWS[0] | {"age": "4x4y"}]})
 

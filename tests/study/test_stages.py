@@ -243,7 +243,7 @@ def test_a_moved_project_gets_its_runs_and_models_back(missfit, runs, project, m
     logged = mlflow.pyfunc.load_model(f"{runs()[0].info.artifact_uri}/model")
     read_result(CELLS / "mean_mode_clinic_small_none_seed-42.zip").extract(Path("kept"))
     rows, _ = clinic(20)
-    assert logged.predict(rows).equals(Model.load("kept/model").predict_frame(rows))
+    assert logged.predict(rows).equals(Model.load("kept/model").predict_frame(rows, flagged=True))
 
 
 def test_a_result_in_format_version_1_still_opens(missfit, runs):

@@ -158,7 +158,7 @@ def test_a_fit_is_logged_with_its_model_and_nothing_else_from_its_folder(runs, w
     assert "patients.csv" not in names
     rows, _ = clinic(30)
     logged = mlflow.pyfunc.load_model(f"{run.info.artifact_uri}/model")
-    assert logged.predict(rows).equals(model.predict_frame(rows))
+    assert logged.predict(rows).equals(model.predict_frame(rows, flagged=True))
 
 
 @pytest.mark.skipif(os.name != "posix", reason="needs process groups")

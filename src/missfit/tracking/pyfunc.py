@@ -12,7 +12,6 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
 import pandas as pd
 
 from missfit.errors import MissfitError
@@ -29,14 +28,14 @@ class ServedModel:
     model: "Model"
 
     def predict(self, model_input: Any, params: dict[str, Any] | None = None) -> pd.DataFrame:
-        """Take raw rows, gaps and all; return what `missfit predict` writes."""
+        """Take raw rows, gaps and all; return what `missfit predict` writes, and any warning."""
         from mlflow.exceptions import MlflowException
 
         try:
             if isinstance(model_input, pd.DataFrame):
                 model_input = _unnested(model_input)
                 self._refuse_lost_levels(model_input)
-            return self.model.predict_frame(model_input)
+            return self.model.predict_frame(model_input, flagged=True)
         except MissfitError as error:  # the server hides the message of any other kind of error
             raise MlflowException.invalid_parameter_value(str(error)) from error
 
@@ -94,7 +93,7 @@ def _signature(served: ServedModel) -> "ModelSignature":
         texts = _read_as_csv(levels)
         numbers = pd.to_numeric(texts, errors="coerce").astype(float)
         guessed = texts.mask(numbers.notna(), numbers)
-        if not np.array_equal(*(schema.encode(c.to_frame(label)) for c in (levels, guessed))):
+        if (schema.encode(levels.to_frame(label)) != schema.encode(guessed.to_frame(label))).any():
             as_text.add(label)
     labels = list(map(str, served.model.required_features))
     inputs = [ColSpec("string" if label in as_text else AnyType(), label) for label in labels]
@@ -103,7 +102,7 @@ def _signature(served: ServedModel) -> "ModelSignature":
     outputs = [
         ColSpec(types.get(cells.dtype.kind, "string"), name) for name, cells in reply.items()
     ]
-    return ModelSignature(Schema(inputs), Schema(outputs))
+    return ModelSignature(Schema([*inputs]), Schema([*outputs]))
 
 
 def _text_levels(schema: "Schema") -> Iterator[tuple[str, "Schema", pd.Series]]:
