@@ -125,6 +125,8 @@ def test_a_code_is_filled_with_one_that_exists(impute, imputer):
         (DAYS.strftime("%Y%m%d"), r"202\d(0\d|1[012])([012]\d|3[01])"),
         (DAYS.strftime("%Y-%m-%dT%H:%M:%S+09:00"), r"202\d-\d\d-\d\dT10:00:00\+09:00"),
         (DAYS.strftime("%d %b %y %I:%M %p"), r"\d\d [A-Z][a-z]{2} 2\d 10:00 AM"),
+        (DAYS.strftime("%Y W%V"), r"202\d W\d\d"),
+        ([f"{row % 24:02}:{row:02}" for row in range(60)], r"\d\d:\d\d"),
         ([5.4e-79, *NOISE[1:].round()], r"\d\d"),
         ([f"CHF {x}" for x in NOISE], r"CHF 2\d(\.\d)?"),
     ],

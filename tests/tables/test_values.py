@@ -179,6 +179,19 @@ def test_date_forms(text):
     assert_array_equal(days, [np.datetime64("2020-03-14").astype(int), nan])
 
 
+@pytest.mark.parametrize(
+    "text", ["2021-04", "4/2021", "2021 Apr", "April 2021", "2021Q2", "2021M04"]
+)
+def test_a_period_is_its_first_day(text):
+    assert_array_equal(read([text])[1], read(["2021-04-01"])[1])
+
+
+def test_many_times_of_day_are_hours_and_a_few_are_levels():
+    times = [f"{hour}:30" for hour in range(24)]
+    assert read([*times, "02:15:36"])[1][-3:].tolist() == [22.5, 23.5, 2.26]
+    assert read(times[:3])[0].kind == "category"
+
+
 def test_an_ambiguous_date_names_its_flag():
     with pytest.raises(MissfitError, match=r"'x'.*'01/02/1970'.*--date-order"):
         read(["01/02/1970"])

@@ -50,7 +50,9 @@ TIME_NAME = _names(
     "epoch, cycle, seq, sequence, counter, t)( .*)?"
 )
 # Whole numbers that can run without a repeat or a hole and still mean something.
-MEASURE_NAME = _names("(.* )?(year, month, week, day, hour, time, age, rank, dose, price)s?( .*)?")
+MEASURE_NAME = _names(
+    "(.* )?(year, month, week, day, hour, time, period, age, rank, dose, price)s?( .*)?"
+)
 YEARS = (1500, 2200)
 LEAST_ROWS = 10  # fewer may all differ by chance
 MOSTLY = 0.95  # allows for a few mistyped ids
@@ -235,11 +237,11 @@ def _as_subject(
         rows
     ):
         return 0
-    # A column "subject" may hold school subjects, which are few and have no digits.
+    # Without digits, a "subject" may be history, and a "customer" a firm that will order again.
     numbered = column.kind == "number" or _share_matching(column, r".*\d.*") > 0.5
-    if SUBJECT_NAME.fullmatch(name) and (numbered or len(distinct) >= 2 * LEAST_UNNAMED_SUBJECTS):
-        if role == "row id":
-            return 0 if len(rows) - len(distinct) < LEAST_SUBJECTS else _SURE
+    if SUBJECT_NAME.fullmatch(name) and role == "row id":
+        return _SURE * (len(rows) - len(distinct) >= LEAST_SUBJECTS)
+    if SUBJECT_NAME.fullmatch(name) and (numbered or not _names(_SUBJECT).fullmatch(name)):
         return _NAMED_AS_A_SUBJECT if len(distinct) >= LEAST_SUBJECTS else _NAMED_AS_AN_ID
     if role == "row id" or len(distinct) < LEAST_UNNAMED_SUBJECTS:
         return 0

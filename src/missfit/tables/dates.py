@@ -50,9 +50,16 @@ _FORMS = [
         rf"(?P<day>\d\d?)(?:st|nd|rd|th|\.)?[- /]?{_MONTH}[.,]?[- /]?{_YEAR}",
         rf"{_MONTH}\.? (?P<day>\d\d?)(?:st|nd|rd|th)?,? (?P<year>\d{{4}})",
         r"(?P<year>\d{4})(?P<month>\d\d)(?P<day>\d\d)(?:\.0)?",
+        # A month, a quarter or a week stands for its first day.
+        r"(?P<year>(?:1[5-9]|2[01])\d\d)(?:[-/]| ?M)(?P<month>\d\d)",
+        r"(?P<month>\d\d?)/(?P<year>(?:1[5-9]|2[01])\d\d)",
+        rf"(?P<year>\d{{4}})[- ]{_MONTH}",
+        rf"{_MONTH}\.?[- ](?P<year>\d{{4}})",
+        r"(?P<year>\d{4})[- ]?(?:Q(?P<quarter>[1-4])|W(?P<week>[0-5]\d))",
     )
 ]
 _LIKE_A_DATE = r"^(\d+[-/.] ?\d+[-/.] ?\d\d|\d+.{0,3}\pL{3,10}.{0,2}\d\d|[\pL.]{3,9} \d.*\d{4})"
+_LIKE_A_DATE += r"|^(\d{4}([-/]\d\d|[- ]?[MQW]\d+|[- ]\pL{3,10})|(\d\d?/|[\pL.]{3,10}[- ])\d{4})$"
 # Which field each group of the all-numeric form holds.
 _ORDERS = {
     "dmy": {"first": "day", "then": "month"},
@@ -163,7 +170,7 @@ def format_dates(days: Vector, order: str, examples: list[str]) -> list[str]:
                 english = _MONTHS[0].split()[stamp.month - 1].title()
                 new = month_names.get(stamp.month, english[: 3 if len(new) < 5 else None])
             elif not role.startswith("zone"):
-                value = getattr(stamp, role)
+                value = getattr(pd.Timestamp(stamp), role)
                 value = (value - 1) % 12 + 1 if role == "hour" and fields["half"] else value
                 width = 2 if role == "second" else len(new)
                 new = f"{value % 10**width if role == 'year' else value:0{width}}"
@@ -209,8 +216,11 @@ def _days(found: dict[str, str], first_year: int) -> float:
     if found["half"]:
         hour = hour % 12 + 12 * (found["half"].upper() == "PM")
     try:
-        month = _MONTH_OF.get(found["month"].lower()) or int(found["month"])
-        stamp = datetime(year, month, int(found["day"]), hour, int(found["minute"] or 0))
+        if found.get("week"):
+            return (datetime.fromisocalendar(year, int(found["week"]), 1) - EPOCH).days
+        month = found.get("month") or str(3 * int(found["quarter"]) - 2)
+        number = _MONTH_OF.get(month.lower()) or int(month)
+        stamp = datetime(year, number, int(found.get("day", 1)), hour, int(found["minute"] or 0))
     except ValueError:
         return np.nan
     seconds = float(found["second"].replace(",", ".") or 0)

@@ -38,6 +38,7 @@ _LIKE_A_CODE = re.compile(r"-?(9+[6-9]|9{2,}0*\.?9*|9\.99+|7{2,}|8{2,})|-[1-9]0*
 _CODE_DAYS = ("-01-01", "-12-31", "1899-12-30", "9999-09-09")
 MOST_CODES = 6  # surveys tell apart a refusal, "don't know", "not asked" and a few more
 FAR = 0.75  # of the other values' range. A long tail's last two values are seldom so far apart.
+LEAST_RATIO = 1.25  # to the next value, since a narrow range makes any step look far
 ABSURD = 10  # ranges away: so far that a code needs no repeat
 FAR_STEPS = 4  # times the spacing of the lowest values, for the only values below zero
 
@@ -97,6 +98,8 @@ def _stand_apart(codes: Vector, counts: Vector, rest: Vector, are_days: bool) ->
         return distance > ABSURD * spread and len(rest) > 12 and abs(codes[-1]) >= 99
     if codes[-1] < 0 <= rest.min():
         return bool(distance >= FAR_STEPS * np.diff(rest[:6]).mean())
+    if 0 < codes[-1] < LEAST_RATIO * rest[0]:
+        return False  # the year 99 after 92 and 95
     if codes[-1] > 0 and len(rest) > 4 and np.mean(rest % 10 >= 9) > 0.3:
         return False  # 999 among prices such as 199 and 349
     # -1 to -9 are common among other negative numbers.

@@ -35,6 +35,8 @@ _MONEY = (
 )
 _MONEY_FIRST = rf"^({_MONEY.replace(' ', '|')})[.]? ?([+-]?\d.*)$"
 _THOUSANDS_OF_DOLLARS = r"^[(+-]?[$£¥₹] ?[1-9]\d{0,2},\d{3}"
+CLOCK = "h:mm"  # the unit of times of day and durations, which count in their first field's
+_CLOCK = r"^(?P<first>\d{1,3}):(?P<then>[0-5]\d)(?::(?P<last>[0-5]\d(?:\.\d+)?))?$"
 BOUND = "^([<>]=?|[≤≥]) ?"
 _SIGNS = [
     ("[−–]", "-"),
@@ -79,6 +81,13 @@ def parse_numbers(
 
     encoded = texts.dictionary_encode()
     distinct = encoded.dictionary
+    # A few times of day, such as shifts' starts, are levels.
+    is_clock = (
+        unit is None and len(distinct) > FEW_LEVELS and matches(distinct, _CLOCK).mean() > 0.8
+    )
+    if is_clock or unit == CLOCK:
+        values = spread(np.array([_clock_value(text) for text in distinct.to_pylist()]), encoded)
+        return Parsed(values, texts.filter(np.isnan(values)).drop_null(), unit=CLOCK)
     if not clues.options.decimal and matches(distinct, _THOUSANDS_OF_DOLLARS).any():
         clues = replace(clues, at_fit=".,", told_at_fit=True)  # money has no third decimal
     bare, unit = _strip(
@@ -103,6 +112,10 @@ def parse_numbers(
 
 def format_numbers(values: Vector, style: str, examples: list[str]) -> list[str]:
     """Write numbers with the currency or unit of most of `examples`, their column's cells."""
+    if clocks := [found for text in examples if (found := re.match(_CLOCK, text))]:
+        width, seconds = len(clocks[0]["first"]), (np.round(values * 3600)).astype(int)
+        layout = "{:0{}}:{:02}:{:02}" if clocks[0]["last"] else "{:0{}}:{:02}"
+        return [layout.format(s // 3600, width, s // 60 % 60, s % 60) for s in seconds]
     found = (re.fullmatch(r"([^\d<>≤≥(+−–.,-]*)[\d.,' ]*\d(\D*)", text) for text in examples)
     affixes = [each.groups() for each in found if each and not each[2].endswith(("-", ".", ","))]
     before, after = max(affixes, key=affixes.count, default=("", ""))
@@ -113,6 +126,12 @@ def format_numbers(values: Vector, style: str, examples: list[str]) -> list[str]
 def has_unit(texts: Texts) -> Mask:
     """Cells such as 160 lb and 81kg, but not the level 1a."""
     return matches(texts, _UNIT) & ~matches(texts, r"\d\pL$")
+
+
+def _clock_value(text: str) -> float:
+    if found := re.match(_CLOCK, text):
+        return int(found["first"]) + int(found["then"]) / 60 + float(found["last"] or 0) / 3600
+    return float(text) if re.fullmatch(r"\d+(\.\d+)?", text) else np.nan
 
 
 def _with_points(texts: Texts) -> Texts:
