@@ -145,7 +145,7 @@ def test_arrays_are_verified_even_under_a_right_checksum(tmp_path, change, messa
 
 @pytest.mark.parametrize(
     ("change", "message"),
-    [({"format_version": 2}, "format version 2"), ({"checksum": "../" * 9}, "malformed")],
+    [({"format_version": 3}, "format version 3"), ({"checksum": "../" * 9}, "malformed")],
 )
 def test_a_newer_format_and_a_stray_path_are_refused_by_name(tmp_path, change, message):
     save(LOOKUP, tmp_path)

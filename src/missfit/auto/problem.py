@@ -57,7 +57,7 @@ class Problem:
         kept = np.flatnonzero([not reason for reason in reasons])
         only_filled = [
             j
-            for j in kept
+            for j in kept.tolist()
             if read.roles[j] in LEFT_OUT and columns[j].label not in overrules.features
         ]
         schema = _feature_schema(read, kept, only_filled, overrules)
@@ -87,7 +87,7 @@ class Problem:
             copied_rows=len(units) - len(records),
             columns=tuple(summaries),
             subject_ids=() if doubtful is None else (columns[doubtful].name,),
-            leaks=tuple(summary.Leak(columns[kept[j]].name, *found) for j, *found in leaks),
+            leaks=tuple(summary.Leak(columns[kept[j]].name, via, share) for j, via, share in leaks),
             grouped_by=grouped_by,
             ordered_by="" if moments is None else columns[place].name,
             target_codes=summary.spelled_codes(replace(target.column, kind="number")),

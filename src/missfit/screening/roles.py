@@ -266,7 +266,7 @@ def _as_subject(
         codes[rows[pairs + 1], :MOST_COMPARED] - codes[rows[pairs], :MOST_COMPARED]
         for pairs in (_some(np.flatnonzero(same)), _some(np.flatnonzero(~same)))
     )
-    return _MAY_BE * (np.count_nonzero(~within.any(axis=0) & _jumps(between)) >= 2)
+    return _MAY_BE * bool(np.count_nonzero(~within.any(axis=0) & _jumps(between)) >= 2)
 
 
 def _jumps(steps: Integers) -> Any:

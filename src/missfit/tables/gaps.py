@@ -5,7 +5,7 @@ from collections.abc import Collection
 
 import numpy as np
 
-from missfit.arrays import Vector
+from missfit.arrays import Integers, Vector
 
 _EXCEL_ERRORS = (
     "#N/A #DIV/0! #VALUE! #REF! #NAME? #NUM! #NULL! #SPILL! #CALC! #GETTING_DATA #NV #WERT! #ZAHL!"
@@ -89,7 +89,7 @@ def zero_stands_apart(values: Vector) -> bool:
     return len(np.unique(rest)) > 12 and bool(rest.min() > 0.3 * np.median(rest))
 
 
-def _stand_apart(codes: Vector, counts: Vector, rest: Vector, are_days: bool) -> bool:
+def _stand_apart(codes: Vector, counts: Integers, rest: Vector, are_days: bool) -> bool:
     """Both `codes` and `rest` are distinct, and run from one end of the column inwards."""
     distance, spread = abs(rest[0] - codes[-1]), np.ptp(rest)
     if are_days:  # 1 January is a real day too, so it takes a decade to stand apart

@@ -116,8 +116,8 @@ def format_numbers(values: Vector, style: str, examples: list[str]) -> list[str]
         width, seconds = len(clocks[0]["first"]), (np.round(values * 3600)).astype(int)
         layout = "{:0{}}:{:02}:{:02}" if clocks[0]["last"] else "{:0{}}:{:02}"
         return [layout.format(s // 3600, width, s // 60 % 60, s % 60) for s in seconds]
-    found = (re.fullmatch(r"([^\d<>≤≥(+−–.,-]*)[\d.,' ]*\d(\D*)", text) for text in examples)
-    affixes = [each.groups() for each in found if each and not each[2].endswith(("-", ".", ","))]
+    parts = (re.fullmatch(r"([^\d<>≤≥(+−–.,-]*)[\d.,' ]*\d(\D*)", text) for text in examples)
+    affixes = [each.groups() for each in parts if each and not each[2].endswith(("-", ".", ","))]
     before, after = max(affixes, key=affixes.count, default=("", ""))
     texts = (f"{value + 0.0:.15g}".replace(".", style[:1] or ".") for value in values)
     return [before + text + after for text in texts]
@@ -168,7 +168,7 @@ def decimals_shown(texts: Texts, marks: str = ".,") -> set[str]:
 def _run_on_as_thousands(values: Vector, two_ways: Mask, texts: Texts) -> bool:
     """Whether cells such as 1.137 lie far below the bare ones, such as 500, as fractions."""
     bare = np.unique(values[matches(texts, r"^\d{1,3}$")])
-    return np.count_nonzero(bare > 10 * np.median(values[two_ways])) > 1  # one may be a code
+    return bool((bare > 10 * np.median(values[two_ways])).sum() > 1)  # one may be a code
 
 
 def _settle(
