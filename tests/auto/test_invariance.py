@@ -12,12 +12,12 @@ from sklearn.metrics import r2_score
 from missfit import AutoRegressor
 
 N_STORES, N_ROWS, N_NEW = 16, 320, 1600
-# Other seeds for the folds alone move R² on the new rows by up to about half of this.
-NOISE = 0.03
+# Ten seeds, on one and the same table, give R² on the new rows with a range of 0.06.
+NOISE = 0.05
 
 
 def make(layout):
-    """Training rows, then new rows. A store's level explains about half of the target."""
+    """Training rows, then new rows. Each store has its own level and its own slope on the price."""
     random = np.random.default_rng(1)
     row = np.arange(N_ROWS + N_NEW)
     store = {

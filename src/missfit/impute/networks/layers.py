@@ -39,11 +39,18 @@ def through_activation(name: str, outputs: Tensor, gradient: Tensor) -> list[Ope
     """Turn `gradient` at an activation's outputs into that at its inputs, in place."""
     if name == "linear":
         return []
-    if name == "relu":
-        relu_backward = torch.ops.aten.threshold_backward.grad_input
-        return [partial(relu_backward, gradient, outputs, 0, grad_input=gradient)]
-    backward = getattr(torch.ops.aten, f"{name}_backward").grad_input
-    return [partial(backward, gradient, outputs, grad_input=gradient)]
+    factor, one = torch.empty_like(outputs), outputs.new_ones(())
+    multiply = partial(gradient.mul_, factor)
+    slopes: dict[str, list[Operation]] = {
+        "relu": [partial(torch.sign, outputs, out=factor), multiply],
+        "tanh": [partial(torch.addcmul, one, outputs, outputs, value=-1, out=factor), multiply],
+        "sigmoid": [
+            partial(torch.sub, one, outputs, out=factor),
+            multiply,
+            partial(gradient.mul_, outputs),
+        ],
+    }
+    return slopes[name]
 
 
 @dataclass(frozen=True)
