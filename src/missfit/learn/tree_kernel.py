@@ -15,7 +15,6 @@ from numpy.typing import NDArray
 
 from missfit.kernels import compiled
 from missfit.learn.binning import GAP_BIN
-from missfit.learn.bit_tricks import WORD, lowest_set_bit, take_marks
 from missfit.learn.trees import GAPS_GO_LEFT, LEAF, TESTS_EQUALITY
 
 Array = NDArray[Any]
@@ -23,6 +22,10 @@ u32, u64 = np.uint32, np.uint64
 TALLY_BITS = 62
 LEAST_SPAN = 1e-12  # targets closer than this count as equal
 LEAST_GAIN = 2.0**22  # what rounding a tally to a float can fake
+WORD = 64
+# Shifted left by each of 0 to 63 places, this de Bruijn sequence has different top six bits.
+DE_BRUIJN = 0x03F79D71B4CB0A89
+SHIFT_OF_TOP_BITS = np.argsort([(DE_BRUIJN << shift) % 2**WORD >> 58 for shift in range(WORD)])
 
 
 class Growth(NamedTuple):
@@ -34,6 +37,12 @@ class Growth(NamedTuple):
     max_leaves: int  # the best splits are made first
     n_draws: int  # the size of a tree's bootstrap sample; 0 takes every row once
     random_cuts: bool  # extremely randomised trees, for numbers only
+
+
+@compiled
+def _lowest_set_bit(word: np.uint64) -> np.uint64:
+    alone = word & (~word + u64(1))
+    return u64(SHIFT_OF_TOP_BITS[alone * u64(DE_BRUIJN) >> u64(58)])
 
 
 @compiled
@@ -82,7 +91,7 @@ def grow_trees(
     node_tally = np.empty(n_outputs, np.int64)
     mean = np.empty(n_outputs)
     bin_tally = np.zeros(GAP_BIN + 1, np.int64)
-    hit = np.zeros(GAP_BIN + 1, np.uint8)
+    hit = np.zeros((GAP_BIN + 1) // WORD, u64)  # a bit a bin: scanning all bins is far slower
     # For each place to cut a column: the bin before it, and the tally up to there.
     edge = np.empty(GAP_BIN + 2, u32)
     tally_to = np.zeros((n_outputs, GAP_BIN + 2), np.int64)
@@ -182,12 +191,12 @@ def grow_trees(
                         for p in range(first, last):
                             code = codes[column, order[p]]
                             bin_tally[code] += row_tally[0, p]
-                            hit[code] = 1
+                            hit[code >> 6] |= u64(1) << u64(code & 63)
                         n_bins = total = 0
                         for lowest in range(0, GAP_BIN, WORD):
-                            bits = take_marks(hit, lowest)
+                            bits, hit[lowest // WORD] = hit[lowest // WORD], 0
                             while bits:
-                                found = u32(u64(lowest) + lowest_set_bit(bits))
+                                found = u32(u64(lowest) + _lowest_set_bit(bits))
                                 bits &= bits - u64(1)
                                 total += bin_tally[found]
                                 edge[u32(n_bins)], bin_tally[found] = found, 0
