@@ -13,8 +13,14 @@ from missfit.errors import MissfitError
 FAILED = "failed: "  # starts the status of a configuration that failed; the cause follows
 # torch and LightGBM raise errors of their own when an allocation fails, and Python a RuntimeError
 # when there is no room for a thread's stack.
-NO_MEMORY = ("out of memory", "allocate memory", "not enough memory", "bad_alloc", "bad allocation")
-NO_MEMORY += ("can't start new thread",)
+NO_MEMORY = (
+    "out of memory",
+    "allocate memory",
+    "not enough memory",
+    "bad_alloc",
+    "bad allocation",
+    "can't start new thread",
+)
 
 
 def machine_fault(error: BaseException | None) -> str | None:
