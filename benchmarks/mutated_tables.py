@@ -1,7 +1,8 @@
 """Damaged tables must give a result or one clear error: no traceback, crash or hang.
 
 Run as `python -m benchmarks.mutated_tables [N]`. Each file is read, given a schema, encoded by the
-clean table's schema and filled, within 10 CPU seconds and 1 GB more than the process started with.
+clean table's schema, filled and written, within 10 CPU seconds and 1 GB more than the process
+started with.
 """
 
 import gzip
@@ -16,13 +17,16 @@ import warnings
 import zipfile
 from collections import Counter
 from contextlib import suppress
+from datetime import datetime
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyreadstat
 
 from missfit import MissfitError
-from missfit.tables import Schema, Target, read_cells, read_table, write_table
+from missfit.tables import Schema, Target, read_cells, read_table, write_filled, write_table
 
 MOST_SECONDS, MOST_BYTES = 10, 2**30
 CLEAN = pd.DataFrame(
@@ -52,9 +56,18 @@ def originals(folder: Path) -> dict[str, bytes]:
         "wide.tsv": CLEAN.to_csv(sep="\t", index=False).encode("utf-16"),
         "packed.csv.gz": gzip.compress(text.encode(), mtime=0),
         "table.arff": ARFF.encode(),
+        "spaced.data": CLEAN.to_csv(sep=" ", na_rep="?", index=False).encode(),
+        "noted.csv": text.replace("\n", "\nmg,%,,,\n", 1).encode() + b"1242.75,7.5,,,3\n\nA note\n",
+        "table.json": CLEAN.to_json(orient="records", date_format="iso").encode(),
     }
-    for name in ("table.xlsx", "table.parquet"):
-        write_table(CLEAN, folder / name)
+    for name, write in {
+        "table.xlsx": partial(write_table, CLEAN),
+        "table.parquet": partial(write_table, CLEAN),
+        "table.feather": CLEAN.to_feather,
+        "table.dta": partial(CLEAN.to_stata, version=118, time_stamp=datetime(2020, 1, 1)),
+        "table.sav": partial(pyreadstat.write_sav, CLEAN),
+    }.items():
+        write(folder / name)
         files[name] = (folder / name).read_bytes()
     return files
 
@@ -86,7 +99,9 @@ def exercise(path: Path, fitted: Schema) -> None:
     schema = Schema.infer(cells).with_calendar()
     matrix = schema.encode(cells)
     assert not np.isinf(matrix).any()
-    assert schema.fill_gaps(cells, np.nan_to_num(matrix)).shape == cells.shape
+    filled = schema.fill_gaps(cells, np.nan_to_num(matrix))
+    assert filled.shape == cells.shape
+    write_filled(cells, filled, path.with_name("out.xlsx" if path.suffix == ".xlsx" else "out.csv"))
 
 
 def run(seeds: range, folder: Path) -> tuple[Counter[tuple[str, str]], list[str], float]:

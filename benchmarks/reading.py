@@ -11,11 +11,14 @@ import timeit
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from missfit.tables import Schema, read_table
+from missfit.tables.files import delimited
 
 # Its own process, whose peak memory is reported over what the imports took.
 PEAK = """
@@ -67,6 +70,20 @@ def against_pandas(path: Path) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["rows", "columns", "decimal", "ours", "pandas", "ratio"])
 
 
+def readers(path: Path) -> pd.DataFrame:
+    """What each of Arrow's two ways saves: `read_table` without it, over the time with it."""
+    rows = []
+    for n_rows, n_columns in [(1_000, 30), (100_000, 30), (1_000, 2_000)]:
+        generated(n_rows, n_columns).to_csv(path, index=False)
+        read = partial(read_table, path)
+        usual = seconds(read)
+        with patch.object(delimited, "_typed_batches", return_value=[]):
+            as_text = seconds(read)
+            with patch.object(delimited, "_arrow_batches", side_effect=pa.ArrowInvalid):
+                rows.append((n_rows, n_columns, as_text / usual, seconds(read) / usual))
+    return pd.DataFrame(rows, columns=["rows", "columns", "Arrow's text only", "csv module only"])
+
+
 def growth(path: Path) -> pd.DataFrame:
     table, rows = generated(20_000, 30), []
     header, body = table[:0].to_csv(index=False), table.to_csv(index=False, header=False)
@@ -91,7 +108,7 @@ def one_row() -> pd.DataFrame:
 def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "table.csv"
-        for results in (against_pandas(path), growth(path), one_row()):
+        for results in (against_pandas(path), readers(path), growth(path), one_row()):
             print(results.to_string(index=False, float_format="{:.3f}".format), end="\n\n")
 
 

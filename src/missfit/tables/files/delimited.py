@@ -12,7 +12,7 @@ from contextlib import closing, suppress
 from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import pandas as pd
 import pyarrow as pa
@@ -203,16 +203,11 @@ def _fit_header(header: list[str], rows: list[Row], quoted: bool) -> list[str]:
 def _batches(path: Path, dialect: Dialect, schema: pa.Schema) -> Iterator[pa.RecordBatch]:
     done = 0
     if len(schema) > 1 and not dialect.spaced:
-        try:
+        with suppress(pa.ArrowInvalid):
             for batch in _arrow_batches(path, dialect, schema):
-                if any(map(_needs_a_closer_look, batch.columns)):
-                    break
                 done += batch.num_rows
                 yield batch
-            else:
-                return
-        except pa.ArrowInvalid:
-            pass
+            return
     rows = islice(_checked_rows(path, dialect), done, None)
     while block := list(islice(rows, BLOCK_CELLS // len(schema))):
         yield pa.record_batch(list(zip(*block, strict=True)), schema=schema)
@@ -228,9 +223,7 @@ def _typed_batches(path: Path, dialect: Dialect, schema: pa.Schema) -> list[pa.R
             kinds = dict(zip(schema.names, schema.types, strict=True))
             kinds.update((str(at), pa.float64()) for at in measured[1:])
             with suppress(pa.ArrowInvalid):
-                batches = list(_arrow_batches(path, dialect, pa.schema(kinds), decimal))
-                if not any(_needs_a_closer_look(c) for batch in batches for c in batch.columns):
-                    return batches
+                return list(_arrow_batches(path, dialect, pa.schema(kinds), decimal))
     return []
 
 
@@ -254,14 +247,22 @@ def _arrow_batches(
     )
     # Arrow's streaming reader runs far ahead on a thread of its own, so we cut the blocks.
     for block in utf8_blocks(path, dialect.encoding, size):
-        yield from arrow_csv.read_csv(pa.BufferReader(block), options, parse, convert).to_batches()
+        may_break = b'"' in cast(
+            bytes, block.obj
+        )  # only between quotes can a cell hold a line break
+        for batch in arrow_csv.read_csv(
+            pa.BufferReader(block), options, parse, convert
+        ).to_batches():
+            if any(_needs_a_closer_look(cells, may_break) for cells in batch.columns):
+                raise pa.ArrowInvalid("A cell is too long, or has several lines.")
+            yield batch
         options.skip_rows = 0
 
 
-def _needs_a_closer_look(cells: pa.Array) -> bool:
+def _needs_a_closer_look(cells: pa.Array, may_break: bool) -> bool:
     if cells.type == pa.float64():
         return False
-    if may_hold(cells, b"\n\r"):
+    if may_break and may_hold(cells, b"\n\r"):
         return True
     may_be_long = cells.buffers()[2].size > MOST_CELL_CHARACTERS
     return may_be_long and pc.max(pc.binary_length(cells)).as_py() > MOST_CELL_CHARACTERS

@@ -135,7 +135,7 @@ def _is_a_record(top: Row, below: Sequence[Row]) -> bool:
             is_near = bool(values) and 2 * low - high <= _number(name) <= 2 * high - low
             votes.append(is_near or bool(_FRACTION.fullmatch(name)))
         elif 2 * sum(map(is_value, cells)) > len(cells):
-            if not any(map(str.isdigit, name[:2])):
+            if not re.match(r"\W?\d", name):
                 return False
             votes.append(is_value(name))
         elif 1 < len(set(cells)) <= len(cells) / 2 or (name in cells and len(set(cells)) > 1):

@@ -23,7 +23,8 @@ from missfit.tables.texts import Clues, as_texts, cleaned
 
 LABEL_ROWS, SUMMARY_ROWS, NOTE_ROWS = 3, 8, 30  # the most of each that are looked for
 # These bound the time that a table without such rows loses.
-SEEN_ROWS, SEEN_COLUMNS, ADDED_COLUMNS = 300, 60, 6
+SEEN_ROWS, SEEN_COLUMNS, ADDED_COLUMNS = 300, 60, 4
+FIRST_ROWS = 10  # which show the columns of numbers
 _NUMBER = re.compile(r"\W{0,3}\d[\d.,'’ ]*([eE][-+]?\d+)?\D{0,4}")  # also $5, <5 and 70 kg
 _NOTE_MARK = re.compile(r"^[*#†©(\[]|:( |$)")
 
@@ -144,22 +145,22 @@ class _Rows:
         self.gaps = GAPS_AMONG_NUMBERS | {entry.rpartition("=")[2] for entry in options.gaps}
         self.seen = list(range(frame.shape[1]))
         del self.seen[SEEN_COLUMNS // 2 : -SEEN_COLUMNS // 2]
-        self.arrays = [self.bare.iloc[:, at].array for at in self.seen]
-        edges = np.flatnonzero(self.kept)
+        is_wide = len(self.seen) < frame.shape[1]
+        self.glance = self.bare.iloc[:, self.seen] if is_wide else self.bare
         self.read: dict[int, Row] = {}
-        self.texts(np.union1d(edges[:10], edges[-1:]))
 
     def texts(self, rows: np.ndarray) -> list[Row]:
         """Some rows' cells in the `seen` columns, with "" for a gap."""
-        if new := [row for row in rows.tolist() if row not in self.read]:
-            columns = [np.asarray(cells.take(new), object).tolist() for cells in self.arrays]
-            for row, cells in zip(new, zip(*columns, strict=True), strict=True):
-                texts = map(str.strip, map(str, cells))
-                self.read[row] = ["" if text in self.gaps else text for text in texts]
+        for row in rows.tolist():
+            if row not in self.read:  # with those that follow it, since a slice costs most
+                stop = min(rows.max() + 1, row + 2 * SEEN_ROWS) + FIRST_ROWS
+                for at, cells in enumerate(self.glance[row:stop].to_numpy(object).tolist(), row):
+                    texts = map(str.strip, map(str, cells))
+                    self.read[at] = ["" if text in self.gaps else text for text in texts]
         return [self.read[row] for row in rows.tolist()]
 
     def usual(self, rows: np.ndarray) -> _Usual:
-        return _Usual(self.texts(np.union1d(rows[:SEEN_ROWS], rows[-SEEN_ROWS:])))
+        return _Usual(self.texts(rows[:SEEN_ROWS]) + self.texts(rows[SEEN_ROWS:][-SEEN_ROWS:]))
 
     def leave_out_labels(self) -> None:
         rows = np.flatnonzero(self.kept)
@@ -190,7 +191,7 @@ class _Rows:
         if end < len(filled):
             usual, notes, end = self.usual(filled[:end]), filled[end:], len(filled)
             for at, row in zip(notes[::-1], self.texts(notes[::-1]), strict=True):
-                unseen = self.bare.iloc[[at]].drop(columns=self.bare.columns[self.seen])
+                unseen = self.bare[at : at + 1].drop(columns=self.glance.columns)
                 if usual.knows_a_word_of(row) or not _is_empty(unseen)[0]:
                     break
                 if usual.stands_out(row) or (empty[at - 1] and " " in "".join(row)):
@@ -206,7 +207,7 @@ class _Rows:
         rows = np.flatnonzero(self.kept)
         if len(rows) < 3:
             return []
-        *top, last = self.texts(np.append(rows[:-1][:10], rows[-1]))
+        top, (last,) = self.texts(rows[:-1][:FIRST_ROWS]), self.texts(rows[-1:])
         found = [
             at
             for at, cells in enumerate(zip(*top, strict=True))
