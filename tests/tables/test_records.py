@@ -99,6 +99,13 @@ def test_random_tables_keep_their_rows_and_lose_their_sums(saved):
         assert len(cells) == len(table)
 
 
+def test_a_last_small_group_does_not_leave_with_the_total(saved):
+    table = TABLE[["v"]].assign(n=range(30), ward=["a"] * 28 + ["b"] * 2)
+    path = saved(table.to_csv(index=False) + f"{table.v.sum():.1f},435,\n")
+    with pytest.warns(UserWarning, match="^1 row"):
+        assert len(read_cells(path)) == 30
+
+
 def test_subtotals_and_their_grand_total(saved):
     rows = "N,a,12,1.5\nN,b,30,2\nN,,42,3.5\nS,a,7,4\nS,,7,4\nW,a,5,1\nW,b,61,1\nW,c,9,2\nW,,75,4\n"
     with pytest.warns(UserWarning, match="^4 row"):

@@ -12,7 +12,7 @@ from contextlib import closing, suppress
 from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
 import pandas as pd
 import pyarrow as pa
@@ -30,7 +30,7 @@ from missfit.tables.files.layout import (
 )
 from missfit.tables.files.source import open_text, survey, utf8_blocks
 from missfit.tables.gaps import GAPS_AMONG_NUMBERS
-from missfit.tables.limits import MOST_CELL_CHARACTERS, MOST_LINE_BYTES
+from missfit.tables.limits import MOST_CELL_CHARACTERS
 from missfit.tables.options import ReadOptions
 from missfit.tables.texts import may_hold
 
@@ -240,19 +240,17 @@ def _arrow_batches(
 ) -> Iterator[pa.RecordBatch]:
     size = min(max(BLOCK_BYTES, 2000 * dialect.line_bytes), 16 * BLOCK_BYTES)
     options = arrow_csv.ReadOptions(use_threads=False, column_names=schema.names)
-    options.skip_rows, options.block_size = dialect.header_lines, 4 * (size + MOST_LINE_BYTES)
+    options.skip_rows = dialect.header_lines
     parse = arrow_csv.ParseOptions(delimiter=dialect.separator)
     convert = arrow_csv.ConvertOptions(
         column_types=schema, decimal_point=decimal, null_values=list(GAPS_AMONG_NUMBERS)
     )
     # Arrow's streaming reader runs far ahead on a thread of its own, so we cut the blocks.
     for block in utf8_blocks(path, dialect.encoding, size):
-        may_break = b'"' in cast(
-            bytes, block.obj
-        )  # only between quotes can a cell hold a line break
-        for batch in arrow_csv.read_csv(
-            pa.BufferReader(block), options, parse, convert
-        ).to_batches():
+        options.block_size = len(block) + 1
+        may_break = b'"' in block  # only between quotes can a cell hold a line break
+        table = arrow_csv.read_csv(pa.BufferReader(block), options, parse, convert)
+        for batch in table.to_batches():
             if any(_needs_a_closer_look(cells, may_break) for cells in batch.columns):
                 raise pa.ArrowInvalid("A cell is too long, or has several lines.")
             yield batch

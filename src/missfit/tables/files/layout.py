@@ -134,7 +134,7 @@ def _is_a_record(top: Row, below: Sequence[Row]) -> bool:
             low, high = min(values, default=0), max(values, default=0)
             is_near = bool(values) and 2 * low - high <= _number(name) <= 2 * high - low
             votes.append(is_near or bool(_FRACTION.fullmatch(name)))
-        elif 2 * sum(map(is_value, cells)) > len(cells):
+        elif 2 * sum(map(is_value, cells)) > len(cells) and name not in cells:
             if not re.match(r"\W?\d", name):
                 return False
             votes.append(is_value(name))

@@ -278,14 +278,17 @@ def _is_foot(rows: dict[int, Row], matches: list[Match], usual: _Usual) -> bool:
     if not sums:
         return False
     model = rows[sums[0]]
-    odd = usual.odd_cells(model)
+    # A new level is no sign, since the last group of a sorted table is one too.
+    odd = {at for at in usual.odd_cells(model) if not (model[at] and usual.has_levels[at])}
     has_label = not all(cell and not _is_word(cell) for cell in model)
 
     def belongs(at: int, row: Row) -> bool:
-        if at < sums[0]:
-            is_alike = bool(odd) and odd <= usual.odd_cells(row) and any(map(_is_word, row))
-        else:
-            is_alike = has_label and list(map(_is_word, row)) == list(map(_is_word, model))
-        return (is_alike and not usual.knows_a_word_of(row)) or (at > min(rows) and not any(row))
+        if not any(row):
+            return at > min(rows)
+        if usual.knows_a_word_of(row) or list(map(_is_word, row)) != list(map(_is_word, model)):
+            return False
+        if at > sums[0]:
+            return has_label
+        return bool(odd) and odd <= usual.odd_cells(row) and any(map(_is_word, row))
 
     return all(at in sums or belongs(at, row) for at, row in rows.items())

@@ -6,9 +6,8 @@ import io
 import re
 import warnings
 from collections.abc import Iterator
-from functools import partial
 from pathlib import Path
-from typing import IO, Any, cast
+from typing import IO, cast
 
 from missfit.tables.limits import MOST_LINE_BYTES, MOST_UNPACKED_BYTES, check_limit
 
@@ -35,18 +34,18 @@ def open_text(path: Path, encoding: str) -> IO[str]:
     return io.TextIOWrapper(open_bytes(path), encoding, newline="")
 
 
-def utf8_blocks(path: Path, encoding: str, size: int) -> Iterator[memoryview]:
+def utf8_blocks(path: Path, encoding: str, size: int) -> Iterator[bytes]:
     """The text in runs of whole lines, each of about `size` bytes."""
-    is_utf8 = encoding in ("utf-8", "utf-8-sig")
-    with open_bytes(path) if is_utf8 else open_text(path, encoding) as file:
-        reads: Iterator[Any] = iter(partial(file.read, size), b"" if is_utf8 else "")
-        blocks = reads if is_utf8 else map(str.encode, reads)
-        block = next(blocks, b"")
-        for more in blocks:
-            if cut := (block.rfind(b"\n") + 1 or block.rfind(b"\r") + 1):
-                yield memoryview(block)[:cut]
-            block = block[cut:] + more
-        yield memoryview(block)
+    with open_bytes(path) as file:
+        is_plain = encoding in ("utf-8", "utf-8-sig") and b"\n" in file.read(SAMPLE_BYTES)
+        if is_plain:  # which spares decoding it; a lone carriage return would not end a line here
+            file.seek(0)
+            while block := file.read(size):
+                yield block + file.readline()
+            return
+    with open_text(path, encoding) as text:
+        while part := text.read(size):
+            yield (part + text.readline()).encode()
 
 
 def survey(path: Path, encoding: str | None, most_line_bytes: int = MOST_LINE_BYTES) -> str:

@@ -77,6 +77,8 @@ def foot_matches(numbers: Matrix, earlier: Matrix, first: int) -> Iterator[tuple
 
 def _chance_among(records: Vector, value: float, error: float) -> float:
     records = records[~np.isnan(records)]
+    if value % 1 and not (records % 1).any():  # as 0.38 is among zeros and ones
+        return 1 / (len(records) + 1)
     near = np.count_nonzero(np.abs(records - value) <= 2 * error)
     if near > max(1, len(records) / 20):  # a usual value, as the middle of a scale is
         return 1
