@@ -248,19 +248,23 @@ def _arrow_batches(
     # Arrow's streaming reader runs far ahead on a thread of its own, so we cut the blocks.
     for block in utf8_blocks(path, dialect.encoding, size):
         options.block_size = len(block) + 1
-        may_break = b'"' in block  # only between quotes can a cell hold a line break
+        convert.check_utf8 = not block.isascii()
         table = arrow_csv.read_csv(pa.BufferReader(block), options, parse, convert)
+        # A cell holds a line break only between quotes, and is long only in a long line.
+        step = MOST_CELL_CHARACTERS // 2
+        starts = range(0, len(block) - step, step)
+        is_doubtful = b'"' in block or any(block.find(b"\n", at, at + step) < 0 for at in starts)
         for batch in table.to_batches():
-            if any(_needs_a_closer_look(cells, may_break) for cells in batch.columns):
+            if is_doubtful and any(map(_needs_a_closer_look, batch.columns)):
                 raise pa.ArrowInvalid("A cell is too long, or has several lines.")
             yield batch
         options.skip_rows = 0
 
 
-def _needs_a_closer_look(cells: pa.Array, may_break: bool) -> bool:
+def _needs_a_closer_look(cells: pa.Array) -> bool:
     if cells.type == pa.float64():
         return False
-    if may_break and may_hold(cells, b"\n\r"):
+    if may_hold(cells, b"\n\r"):
         return True
     may_be_long = cells.buffers()[2].size > MOST_CELL_CHARACTERS
     return may_be_long and pc.max(pc.binary_length(cells)).as_py() > MOST_CELL_CHARACTERS

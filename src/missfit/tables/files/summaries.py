@@ -59,7 +59,7 @@ def foot_matches(numbers: Matrix, earlier: Matrix, first: int) -> Iterator[tuple
         matches = []
         for is_rough, hits in ((False, fits), (True, fits | (close & usable))):
             for i in np.flatnonzero((hits & ~fits if is_rough else hits).any(1)):
-                row, hit = first + at + i, hits[i]
+                row, hit = int(first + at + i), hits[i]
                 misses = np.count_nonzero(np.nan_to_num(numbers[row])) - hit.sum()
                 chance = float(MISS_ODDS**misses)
                 for j in np.flatnonzero(hit):

@@ -98,7 +98,7 @@ def read_statistical(path: Path, encoding: str | None) -> pd.DataFrame:
         frame, about = read(path, row_limit=most_rows, **told)
     except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError, OverflowError) as error:
         raise MissfitError(f"It is not a readable {path.suffix} file ({error}).") from None
-    _check_shape(*frame.shape, MOST_UNSTREAMED_CELLS)
+    _check_shape(len(frame), frame.shape[1], MOST_UNSTREAMED_CELLS)
     for name, labels in about.variable_value_labels.items():
         codes = frame[name].dropna().drop_duplicates().sort_values().tolist()
         # Labels on a few values, such as a scale's two ends, leave it a column of numbers.

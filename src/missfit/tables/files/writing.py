@@ -30,6 +30,7 @@ from missfit.tables.options import ORIGIN, ReadOptions, origin
 from missfit.tables.schema import infer_columns
 
 SHEET_ROWS, SHEET_COLUMNS, SHEET_CELL_CHARACTERS = 1_048_576, 16_384, 32_767  # Excel's limits
+_PARQUET = (".parquet", ".pq")
 _NOT_WRITTEN = {*STATISTICAL, ".arff", ".feather", ".arrow", ".xls", ".xlsm", ".ods", ".zip"}
 _NOT_WRITTEN |= {".json", ".jsonl", ".ndjson"}
 
@@ -52,7 +53,7 @@ def write_table(
     if ending in _NOT_WRITTEN:
         raise MissfitError(f"Cannot write {path}. End its name in .csv, .tsv, .parquet or .xlsx.")
     with _opened(Path(path)) as file:
-        if name.endswith((".parquet", ".pq")):
+        if name.endswith(_PARQUET):
             _write_parquet(_with_numbers(pd.concat(chunks)), file)
         elif name.endswith(".xlsx"):
             _write_workbook(_with_numbers(pd.concat(chunks)), file)
@@ -73,7 +74,8 @@ def write_filled(
     noted, filled = origin(cells), filled.copy(deep=False)
     filled.attrs = cells.attrs
     patches = "sheet" in noted and _is_xlsx(path) and _is_xlsx(noted["path"])
-    if not (patches or noted.get("left_out")):
+    # In Parquet, one label would turn a whole column of numbers into text.
+    if not (patches or noted.get("left_out")) or str(path).lower().endswith(_PARQUET):
         write_table(filled, path)
         return
     source = Path(noted["path"])
