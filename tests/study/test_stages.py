@@ -123,6 +123,7 @@ def test_a_change_to_ones_own_imputer_is_computed_again_but_a_comment_is_not(mis
     write({"conf/shared/__init__.py": "def f():\n    from own_limits import LOW"})
     edit("conf/imputer/quantile.py", "import numpy", "from .. import shared\nimport numpy")
     line = "run dataset=clinic_small imputer=quantile search=tiny"
+    forget_code()
     missfit(line)
     for file, old, new, count in [
         ("conf/imputer/quantile.py", "= q\n", "= q  # why\n", 0),
@@ -208,7 +209,7 @@ def test_damaged_cache_entries_are_computed_again(missfit, runs):
     cut, flipped, emptied = sorted(CACHE.glob("search/*.zip"))[:3]
     cut.write_bytes(cut.read_bytes()[:-100])
     content = bytearray(flipped.read_bytes())
-    content[len(content) // 3] ^= 0xFF
+    content[200] ^= 0xFF  # within the first member's data; a header has bytes that mean nothing
     flipped.write_bytes(content)
     emptied.write_bytes(b"")
     assert "3 of 5 cells" in missfit("stage automl").err
