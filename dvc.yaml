@@ -20,7 +20,7 @@ stages:
       - conf/missingness
       - conf/study
       - data/tables
-      - src/missfit/missingness
+      - src/missfit/missingness.py
       - src/missfit/study/config
       - src/missfit/study/run
       - src/missfit/tables

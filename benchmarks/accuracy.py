@@ -1,9 +1,8 @@
 """Our efforts against AutoGluon: hold-out score and CPU seconds, on one thread."""
 
 import argparse
-import json
-import tempfile
-import time
+import warnings
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -11,11 +10,12 @@ import pandas as pd
 from matplotlib.figure import Figure
 from sklearn.metrics import r2_score, roc_auc_score
 
-from benchmarks.peers import run_peer
+from benchmarks.systems import add_work_option, results
 from benchmarks.tables import PUBLIC, Split, paper_splits, public_splits
-from missfit import AutoClassifier, AutoRegressor
 
-BAG_FOLDS = {"autogluon": 0, "autogluon_bagged": 8}
+METRICS = {"binary": "roc_auc", "multiclass": "roc_auc_ovr_macro", "regression": "r2"}
+# The authors' halves share subjects, so their ids give the target away. No system gets them.
+SUBJECT_IDS = {"schizo": "ID", "cjs": "TREE"}
 
 
 def score(split: Split, predictions: np.ndarray) -> float:
@@ -27,34 +27,11 @@ def score(split: Split, predictions: np.ndarray) -> float:
     return roc_auc_score(y, predictions / predictions.sum(axis=1, keepdims=True), multi_class="ovr")
 
 
-def ours(split: Split, effort: str) -> dict:
-    model = (AutoRegressor if split.task == "regression" else AutoClassifier)(effort, n_jobs=1)
-    train, test = (half.drop(columns="target") for half in (split.train, split.test))
-    started = time.process_time()
-    model.fit(train, split.train.target)
-    seconds = time.process_time() - started
-    predict = model.predict if split.task == "regression" else model.predict_proba
-    predictions = predict(test)
-    started = time.process_time()
-    for row in range(10):
-        predict(test.iloc[[row]])
-    row_seconds = (time.process_time() - started) / 10
-    return {"seconds": seconds, "row_seconds": row_seconds, "predictions": predictions}
-
-
-def autogluon(splits: list[Split], bag_folds: int, work: Path) -> list[dict]:
-    results = [work / s.name.replace("/", "-") / f"autogluon-{bag_folds}.json" for s in splits]
-    wanted = []
-    for split, result in zip(splits, results, strict=True):
-        if not result.exists():
-            result.parent.mkdir(parents=True, exist_ok=True)
-            split.train.to_parquet(result.with_name("train.parquet"), index=False)
-            split.test.to_parquet(result.with_name("test.parquet"), index=False)
-            result.with_name("task").write_text(split.task)
-            wanted.append(result.parent)
-    if wanted:
-        run_peer("run_autogluon.py", bag_folds, *wanted)
-    return [json.loads(result.read_text()) for result in results]
+def without_subject_id(split: Split) -> Split:
+    unwanted = SUBJECT_IDS.get(split.name, [])
+    return replace(
+        split, train=split.train.drop(columns=unwanted), test=split.test.drop(columns=unwanted)
+    )
 
 
 def plot(table: pd.DataFrame, path: Path) -> None:
@@ -76,24 +53,22 @@ def main(arguments: list[str] | None = None) -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--tables", nargs="+", default=["paper", *PUBLIC])
     parser.add_argument("--only", nargs="+", help="names of tables")
-    parser.add_argument("--systems", nargs="+", default=["quick", "standard", *BAG_FOLDS])
-    parser.add_argument("--work", type=Path, help="keep AutoGluon's results here, and reuse them")
+    parser.add_argument("--systems", nargs="+", default=["quick", "standard", "autogluon"])
+    add_work_option(parser)
     parser.add_argument("--plot", type=Path, help="draw both efforts against AutoGluon here")
     options = parser.parse_args(arguments)
+    warnings.simplefilter("ignore")
     rows = []
-    with tempfile.TemporaryDirectory() as scratch:
-        for group in options.tables:
-            splits = list(paper_splits() if group == "paper" else public_splits(group))
-            splits = [split for split in splits if split.name in (options.only or [split.name])]
-            for system in options.systems:
-                if system in BAG_FOLDS:
-                    results = autogluon(splits, BAG_FOLDS[system], options.work or Path(scratch))
-                else:
-                    results = [ours(split, system) for split in splits]
-                for split, result in zip(splits, results, strict=True):
-                    merit = score(split, np.array(result.pop("predictions")))
+    for group in options.tables:
+        splits = map(
+            without_subject_id, paper_splits() if group == "paper" else public_splits(group)
+        )
+        for split in splits:
+            if split.name in (options.only or [split.name]):
+                for system, found in results(options.systems, split, options.work, METRICS).items():
+                    merit = score(split, np.array(found.pop("test")))
                     rows.append(
-                        dict(result, group=group, table=split.name, system=system, score=merit)
+                        dict(found, group=group, table=split.name, system=system, score=merit)
                     )
     table = pd.DataFrame(rows)
     print(table.pivot(index=["group", "table"], columns="system").round(4).to_string())

@@ -29,10 +29,10 @@ from sklearn.tree import DecisionTreeClassifier
 
 from benchmarks.tables import Split, paper_splits
 from missfit.arrays import Sample
-from missfit.auto.holdout import search_and_score
 from missfit.impute import MeanModeImputer
 from missfit.search import space
 from missfit.search.folds import stratified_folds
+from missfit.study.run.holdout import search_and_score
 from missfit.tables import Schema
 
 PLAN = yaml.safe_load((Path(__file__).parents[1] / "conf/search/paper.yaml").read_text())["plan"]

@@ -23,7 +23,7 @@ from benchmarks.tables import paper_splits
 from missfit.impute import MissForestImputer
 from missfit.impute.quality import imputation_quality
 from missfit.missingness import mcar
-from missfit.store import size_bytes
+from missfit.model.folder import size_bytes
 from missfit.tables import Schema
 
 FOREST = {"n_estimators": 250, "max_depth": 20, "max_leaf_nodes": 30, "max_features": "sqrt"}

@@ -22,11 +22,10 @@ from tempfile import TemporaryDirectory
 import numpy as np
 
 from missfit import AutoClassifier, AutoRegressor, cli, read_table
-from missfit.auto.holdout import search_and_score
 from missfit.impute import IMPUTERS
-from missfit.store.folder import MANIFEST, arrays_name, checksum
-from missfit.store.kinds import CLASS_OF_KIND
-from missfit.store.packing import ALIGNMENT, DTYPES
+from missfit.model.folder import MANIFEST, arrays_name, checksum
+from missfit.model.packing import ALIGNMENT, CLASS_OF_KIND, DTYPES
+from missfit.study.run.holdout import search_and_score
 
 TABLE = Path(__file__).parents[1] / "examples" / "patients.csv"
 SECONDS, MORE_BYTES = 20, 2**30

@@ -5,9 +5,9 @@ from sklearn.datasets import load_breast_cancer
 
 from missfit import MissfitError
 from missfit.auto.problem import Problem
+from missfit.model.folder import load, save
 from missfit.screening import Overrules, ShiftWatch
 from missfit.screening.shift import Familiar
-from missfit.store import load, save
 from missfit.tables import ReadOptions, Target
 
 N = 400

@@ -1,8 +1,9 @@
 """AutoML for tables with missing values that also tells you whether imputation was worth it."""
 
-from typing import TYPE_CHECKING
+from importlib import import_module
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
-from missfit._lazy import lazy_exports
 from missfit.errors import MissfitError, MissfitWarning
 
 if TYPE_CHECKING:
@@ -18,12 +19,13 @@ __all__ = [
     "read_table",
 ]
 
-__getattr__ = lazy_exports(
-    __name__,
-    {
-        "AutoClassifier": "auto.estimators",
-        "AutoRegressor": "auto.estimators",
-        "load": "auto.estimators",
-        "read_table": "tables",
-    },
-)
+# Holds conf/, dvc.yaml and params.yaml: the package once it is installed, and else the checkout.
+SHIPPED = next(folder for folder in Path(__file__).parents if (folder / "conf").is_dir())
+
+
+def __getattr__(name: str) -> Any:
+    """Import on first use, so that `--help` and `predict` don't wait for scikit-learn."""
+    if name not in __all__:
+        raise AttributeError(f"module 'missfit' has no attribute {name!r}")
+    module = "tables" if name == "read_table" else "auto.estimators"
+    return getattr(import_module(f"missfit.{module}"), name)

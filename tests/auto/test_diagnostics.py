@@ -4,8 +4,8 @@ from sklearn.calibration import calibration_curve
 from sklearn.metrics import roc_auc_score
 
 from missfit.arrays import Sample
-from missfit.auto.diagnostics import diagnose
-from missfit.store import size_bytes
+from missfit.evaluate.diagnostics import diagnose
+from missfit.model.folder import size_bytes
 
 
 def labelled(y, n_classes):

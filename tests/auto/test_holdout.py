@@ -6,10 +6,10 @@ import yaml
 from sklearn.metrics import accuracy_score, roc_auc_score
 from sklearn.model_selection import ParameterGrid
 
-from missfit.auto.holdout import planned_space, search_and_score
 from missfit.errors import MissfitError
 from missfit.impute import IMPUTERS
-from missfit.store import packing
+from missfit.model import packing
+from missfit.study.run.holdout import planned_space, search_and_score
 from tests.generated import make_table
 
 CONF = Path(__file__).parents[2] / "conf"

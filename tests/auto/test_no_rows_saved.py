@@ -7,19 +7,19 @@ import pytest
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy.spatial import KDTree
 
-from missfit import AutoRegressor, load, store
+from missfit import AutoRegressor, load
 from missfit.arrays import Sample
 from missfit.auto.efforts import EFFORTS, plan_for
 from missfit.impute import KNNImputer
-from missfit.learn import centres
-from missfit.learn.centres import MeanCentres
-from missfit.learn.kernel_ridge import KernelRidge
-from missfit.learn.learner import Design
-from missfit.learn.predictors import KernelMachine
+from missfit.learn import kernel_ridge as centres
+from missfit.learn.base import Design
+from missfit.learn.kernel_ridge import KernelRidge, MeanCentres
 from missfit.learn.ridge import Ridge
 from missfit.learn.svm import SVM
-from missfit.search.pipeline import Ensemble
-from missfit.search.refit import Refitter
+from missfit.model import folder as store
+from missfit.model.ensemble import Ensemble
+from missfit.model.predictors import KernelMachine
+from missfit.search.finishing import Refitter
 from missfit.search.space import Configuration, Imputation
 from tests.generated import make_sample, make_table
 
@@ -66,7 +66,7 @@ def rows_found(saved, ensemble, X):
 
 
 def rows_saved_by(configurations, sample, folder):
-    refitter = Refitter(sample, None, seed=0)
+    refitter = Refitter(sample, seed=0)
     pipelines = tuple(refitter.pipeline(each, 1.0, np.zeros(1)) for each in configurations)
     store.save(Ensemble(pipelines, np.ones(len(pipelines)), True), folder)
     ensemble = store.load(folder)

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from missfit import AutoRegressor
 from missfit.impute import MeanModeImputer
-from missfit.learn.encoding import Fences, Scaler, observed_moments
+from missfit.model.scaling import Fences, Scaler, observed_moments
 
 NUMBER = np.zeros(1, int)
 

@@ -13,8 +13,8 @@ from pathlib import Path
 import pytest
 
 from missfit import AutoClassifier, load
-from missfit.auto.model import Model
 from missfit.cli.fit import CLOSING_SECONDS
+from missfit.model.model import Model
 
 
 def test_the_summary_takes_ten_lines_and_says_what_matters(fitted):

@@ -7,8 +7,8 @@ import pandas as pd
 import pytest
 from playwright.sync_api import sync_playwright
 
-from missfit.auto.findings import Comparison
-from missfit.auto.model import Model
+from missfit.model.findings import Comparison
+from missfit.model.model import Model
 from missfit.report.model import write_model_report
 from missfit.report.model_text import verdict_sentences
 

@@ -8,11 +8,10 @@ from sklearn import metrics
 from sklearn.linear_model import LogisticRegression
 
 from missfit.errors import MissfitError
-from missfit.evaluate.calibration import Calibrator
-from missfit.evaluate.decisions import decide, tuned_class_weights
+from missfit.evaluate.calibration import Calibrator, tuned_class_weights
 from missfit.evaluate.metrics import METRICS, metric_for
 from missfit.evaluate.truth import Truth
-from missfit.learn.likelihood import every_class, probabilities
+from missfit.model.predictors import decide, every_class, probabilities
 from tests.generated import make_sample
 
 OF_PROBABILITIES = {

@@ -6,7 +6,7 @@ from scipy.optimize import minimize
 from sklearn.metrics import accuracy_score, balanced_accuracy_score, f1_score, roc_auc_score
 
 from missfit.arrays import Sample
-from missfit.evaluate.bootstrap import RESAMPLES, Bootstrap, Estimate, hopeless, ranking
+from missfit.evaluate.bootstrap import RESAMPLES, Bootstrap, estimate_of, hopeless, ranking
 from missfit.evaluate.ensemble import SHRINKAGE_ROWS, blend
 from missfit.evaluate.metrics import METRICS
 from missfit.evaluate.truth import Truth
@@ -33,7 +33,7 @@ def test_bbc_equals_the_plain_loop():
 
 def test_a_model_that_was_never_wrong_is_not_certain_to_be_perfect():
     scores, truth = models([100])
-    estimate = Estimate.of(AUC, Bootstrap(scores, truth, AUC, seed=0).of_winner(), truth)
+    estimate = estimate_of(AUC, Bootstrap(scores, truth, AUC, seed=0).of_winner(), truth)
     assert (estimate.low, estimate.value, estimate.high) == (1 - 3 / 100, 1, 1)
 
 
@@ -56,7 +56,7 @@ def test_the_interval_allows_for_the_three_errors_that_would_cost_most(name, siz
         scores[wrong, true], scores[wrong, given] = -1, 3
         spoilt.append(reference(scores))
     truth = Truth.of(Sample(np.empty((200, 0)), np.empty(0), y * 1.0, len(sizes)))
-    assert Estimate.of(METRICS[name], np.ones(9), truth).low == pytest.approx(min(spoilt))
+    assert estimate_of(METRICS[name], np.ones(9), truth).low == pytest.approx(min(spoilt))
 
 
 def test_dropping_spares_each_groups_leader_and_waits_for_enough_rows():
@@ -100,7 +100,7 @@ def test_blending_noise_is_not_mistaken_for_skill():
     for seed in range(8):
         scores, truth = models([0] * 40, seed=seed)
         found = blend(scores, truth, AUC, np.zeros(40, bool), 0, seed)
-        estimates.append(Estimate.of(AUC, found.out_of_bag, truth).value)
+        estimates.append(estimate_of(AUC, found.out_of_bag, truth).value)
         apparent.append(AUC.score(np.tensordot(found.weights, scores, 1), truth))
     assert np.mean(estimates) == pytest.approx(0.5, abs=0.025)
     assert np.mean(apparent) > 0.6

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from missfit.learn.encoding import Scaler
+from missfit.model.scaling import Scaler
 
 
 @pytest.fixture

@@ -11,10 +11,10 @@ from sklearn.impute import SimpleImputer
 from sklearn.model_selection import ParameterGrid
 from sklearn.utils.estimator_checks import check_estimator
 
-from missfit import store
-from missfit.deadline import OutOfTime, until
 from missfit.impute import IMPUTERS, ExternalImputer, FitJob, check_imputer
 from missfit.impute.quality import imputation_quality
+from missfit.long_work import OutOfTime, until
+from missfit.model import folder as store
 
 CONF = Path(__file__).parents[2] / "conf" / "imputer"
 QUICK = {"n_estimators": 5, "max_steps": 20, "steps": 20, "max_iter": 2}
@@ -129,7 +129,7 @@ def test_config_names_its_imputer_and_a_valid_grid(path):
 def test_fillers_load_no_training_library_and_imputers_no_torch():
     script = """
 import sys
-import missfit.impute.fillers
+import missfit.model.model
 assert not {"sklearn", "scipy.linalg", "torch"} & set(sys.modules)
 from missfit.impute import IMPUTERS
 assert "torch" not in sys.modules

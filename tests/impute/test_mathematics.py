@@ -11,17 +11,10 @@ from sklearn.decomposition import PCA
 from sklearn.experimental import enable_iterative_imputer  # noqa: F401
 from sklearn.metrics import accuracy_score, r2_score
 
-from missfit.impute import (
-    FitJob,
-    IterativeImputer,
-    KNNImputer,
-    PPCAImputer,
-    SoftImputer,
-    filler,
-    low_rank,
-)
-from missfit.impute.embedding import Embedding
+from missfit.impute import FitJob, IterativeImputer, KNNImputer, PPCAImputer, SoftImputer, low_rank
 from missfit.impute.quality import imputation_quality
+from missfit.model import fillers as filler
+from missfit.model.embedded_fillers import Embedding
 
 
 def fit(imputer, X, levels):
@@ -30,7 +23,7 @@ def fit(imputer, X, levels):
 
 @pytest.fixture
 def converged(monkeypatch):
-    monkeypatch.setattr(low_rank, "TOLERANCE", 1e-20)
+    monkeypatch.setattr(low_rank, "SETTLED_CHANGE", 1e-20)
 
 
 @given(seed=st.integers(0, 1000), n_rows=st.integers(1, 30), drop_modes=st.booleans())
@@ -114,14 +107,14 @@ def test_filling_in_blocks_changes_nothing(mixed, monkeypatch):
     X, levels, _ = mixed()
     fitted = fit(PPCAImputer(), X, levels)
     whole = fitted.fill(X)
-    monkeypatch.setattr(filler, "BLOCK_CELLS", 100)
+    monkeypatch.setattr(filler, "CELLS_FILLED_AT_ONCE", 100)
     np.testing.assert_allclose(fitted.fill(X), whole, atol=1e-9)
 
 
 @pytest.mark.parametrize("n_neighbors", [1, 5, 500])
 def test_knn_equals_scikit_learns(n_neighbors, mixed, monkeypatch):
-    monkeypatch.setattr("missfit.impute.neighbour_filler.DONORS_IN_CACHE", 64)
-    monkeypatch.setattr("missfit.impute.neighbour_filler.ROWS_A_CALL", 7)
+    monkeypatch.setattr("missfit.model.embedded_fillers.DONORS_IN_CACHE", 64)
+    monkeypatch.setattr("missfit.model.embedded_fillers.ROWS_A_CALL", 7)
     X, levels, _ = mixed(n_numbers=12)
     X[-1] = np.nan
     fitted = fit(KNNImputer(n_neighbors=n_neighbors), X[:150], levels)

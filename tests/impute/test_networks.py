@@ -8,9 +8,9 @@ from torch.nn.functional import binary_cross_entropy_with_logits
 
 from missfit import MissfitError
 from missfit.impute import DAEImputer, FitJob, GAINImputer
-from missfit.impute.networks import dae, gain
-from missfit.impute.networks.batches import Batches, draw
-from missfit.impute.networks.member import stacks
+from missfit.networks import dae, gain
+from missfit.networks.batches import Batches, draw
+from missfit.networks.members import stacks
 
 OBJECTIVES = ["masked", "published"]
 VARIED = {DAEImputer: ("dropout", [0.25, 0.4, 0.5]), GAINImputer: ("alpha", [0.1, 1, 10])}

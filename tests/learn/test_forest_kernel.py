@@ -7,10 +7,10 @@ from hypothesis import strategies as st
 from sklearn.ensemble import ExtraTreesRegressor, RandomForestRegressor
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
-from missfit.learn import growing
-from missfit.learn.binning import Bins
-from missfit.learn.growing import UNLIMITED, grow_forest
-from missfit.learn.tree_kernel import Growth
+from missfit.trees import growing
+from missfit.trees.binning import Bins
+from missfit.trees.growing import UNLIMITED, grow_forest
+from missfit.trees.kernel import Growth
 
 
 def grow(X, targets, *, levels=None, n_trees=1, n_threads=1, **growth):

@@ -6,14 +6,14 @@ from scipy.spatial.distance import cdist
 from sklearn import kernel_ridge, linear_model, svm
 
 from missfit.arrays import Sample
+from missfit.learn.base import Design
 from missfit.learn.boosting import Boosting, export
-from missfit.learn.features import Features
 from missfit.learn.forests import ExtraTrees, Forest
 from missfit.learn.kernel_ridge import KernelRidge, _gradient_sizes
-from missfit.learn.learner import Design
-from missfit.learn.likelihood import every_class, probabilities
 from missfit.learn.ridge import Ridge
 from missfit.learn.svm import SVM
+from missfit.model.features import Features
+from missfit.model.predictors import every_class, probabilities
 from tests.generated import N_CLASSES, make_sample
 
 

@@ -5,8 +5,8 @@ from hypothesis import strategies as st
 from sklearn.metrics.pairwise import pairwise_kernels
 from sklearn.svm import SVC, SVR
 
-from missfit.deadline import OutOfTime, until
-from missfit.learn import smo
+from missfit.learn import svm as smo
+from missfit.long_work import OutOfTime, until
 
 
 def problem(seed, n_rows, metric, regression, cost):

@@ -4,8 +4,7 @@ import numpy as np
 import pytest
 from matplotlib.figure import Figure
 
-from missfit.report.figures import imputer_looks, short_label, svg_figure
-from missfit.report.page import cell_text
+from missfit.report.page import cell_text, imputer_looks, short_label, svg_figure
 
 
 @pytest.mark.parametrize(

@@ -7,18 +7,18 @@ import numpy as np
 import pytest
 
 from missfit.errors import MissfitError
-from missfit.evaluate.bootstrap import Bootstrap, Estimate, ranking
+from missfit.evaluate.bootstrap import Bootstrap, estimate_of, ranking
 from missfit.evaluate.metrics import metric_for
 from missfit.impute import IMPUTERS
 from missfit.learn.boosting import Boosting
 from missfit.learn.forests import Forest, Tree
 from missfit.learn.ridge import Ridge
 from missfit.learn.svm import SVM
+from missfit.model.ensemble import Ensemble
 from missfit.search import space, tasks
-from missfit.search.executor import Protocol, Search
+from missfit.search.executor import Search, Validation
+from missfit.search.finishing import Refitter
 from missfit.search.folds import Fold, stratified_folds
-from missfit.search.pipeline import Ensemble
-from missfit.search.refit import Refitter
 from tests.generated import make_sample
 
 LEARNERS = [Ridge(), Ridge(penalty=30), SVM("normal"), Forest(trees=10), Boosting(rounds=5)]
@@ -46,8 +46,8 @@ def search(sample, configurations, n_folds=3, **options):
     rows = np.arange(len(sample.y))
     folds = options.pop("folds", None) or stratified_folds(sample, rows, n_folds, 1, 0)
     return Search(
-        sample, configurations, Protocol(folds, rows, metric_for(sample.task), 0, **options)
-    )
+        sample, configurations, Validation(folds, rows, metric_for(sample.task), 0, **options)
+    ).run()
 
 
 @pytest.mark.parametrize(
@@ -65,8 +65,8 @@ def test_sharing_gives_what_each_configuration_gives_alone(name, task):
     assert len(shared.complete) == len(shared.space)
     for configuration, scores in zip(shared.space, shared.scores, strict=True):
         alone = []
-        for number, fold in enumerate(shared.protocol.folds):
-            refitter = Refitter(sample.rows(fold.train), None, seed=number)
+        for number, fold in enumerate(shared.validation.folds):
+            refitter = Refitter(sample.rows(fold.train), seed=number)
             pipeline = refitter.pipeline(configuration, 1.0, np.zeros(1))
             alone.append(Ensemble((pipeline,), np.ones(1), True).predict(sample.X[fold.valid]))
         np.testing.assert_allclose(scores, np.concatenate(alone), atol=1e-5, err_msg=configuration)
@@ -144,9 +144,9 @@ def test_random_labels_get_an_estimate_of_one_half():
         sample = make_sample(gaps=0.15, seed=seed)
         sample = replace(sample, y=np.random.default_rng(seed).permutation(sample.y))
         found = search(sample, configurations, n_folds=4)
-        arguments = found.scores, found.truth, found.protocol.metric
+        arguments = found.scores, found.truth, found.validation.metric
         out_of_bag = Bootstrap(*arguments, seed).of_winner()
-        corrected.append(Estimate.of(found.protocol.metric, out_of_bag, found.truth).value)
+        corrected.append(estimate_of(found.validation.metric, out_of_bag, found.truth).value)
         apparent.append(ranking(*arguments)[1].max())
     assert np.mean(corrected) == pytest.approx(0.5, abs=0.02)
     assert np.mean(apparent) > np.mean(corrected) + 0.03

@@ -8,7 +8,7 @@ from missfit import AutoClassifier, MissfitError
 from missfit.impute import MeanModeImputer
 from missfit.learn.ridge import Ridge
 from missfit.search import space
-from missfit.search.refit import Refitter
+from missfit.search.finishing import Refitter
 from tests.generated import make_sample, make_table
 from tests.search.test_executor import search
 
@@ -50,7 +50,7 @@ def test_a_fault_of_the_machine_ends_the_search_and_the_refit(error, said):
         with pytest.raises(MissfitError, match=said):
             search(make_sample(), configurations, n_jobs=n_jobs)
     with pytest.raises(MissfitError, match=said):
-        Refitter(make_sample(), None, 0).pipeline(configurations[1], 1.0, np.zeros(1))
+        Refitter(make_sample(), 0).pipeline(configurations[1], 1.0, np.zeros(1))
 
 
 @pytest.mark.parametrize("max_features", [None, 2])

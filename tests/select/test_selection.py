@@ -8,8 +8,8 @@ from sklearn.metrics import log_loss
 
 from missfit.arrays import Sample
 from missfit.select import lasso_select, ses, ses_select
-from missfit.select.independence import IndependenceTests
 from missfit.select.selection import thinned
+from missfit.select.ses import IndependenceTests
 
 TASKS = pytest.mark.parametrize("n_classes", [0, 2, 3])
 SELECTORS = pytest.mark.parametrize("select", [ses_select, lasso_select])

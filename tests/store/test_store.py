@@ -13,9 +13,8 @@ from hypothesis.extra import numpy as hnp
 
 from missfit import MissfitError
 from missfit.arrays import Integers, Vector
-from missfit.store import load, save, size_bytes, stored
-from missfit.store.folder import arrays_name, checksum
-from missfit.store.packing import pack, unpack
+from missfit.model.folder import arrays_name, checksum, load, save, size_bytes
+from missfit.model.packing import pack, stored, unpack
 
 
 class Step(Protocol):

@@ -8,8 +8,9 @@ from zipfile import ZipFile
 import pandas as pd
 import pytest
 
-from missfit.auto.model import Model
 from missfit.errors import MissfitError
+from missfit.evaluate.metrics import scores_of
+from missfit.model.model import Model
 from missfit.study.config.composition import compose_study
 from missfit.study.generated import clinic
 from missfit.study.run import compute, fingerprints
@@ -252,7 +253,8 @@ def test_a_result_in_format_version_1_still_opens(missfit, runs):
     result = read_result(FIXTURE)
     assert runs()[0].data.metrics["auc"] == result.record["best"]["test_scores"]["auc"]
     result.extract(Path("kept"))
-    assert Model.load("kept/model").score(*clinic(200))["auc"] > 0.7
+    model, (X, y) = Model.load("kept/model"), clinic(200)
+    assert scores_of(model, model.outputs(X), y)["auc"] > 0.7
 
 
 def test_a_newer_format_is_refused_by_name():

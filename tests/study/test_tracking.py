@@ -10,7 +10,7 @@ from urllib.request import urlopen
 import psutil
 import pytest
 
-from missfit.auto.model import Model
+from missfit.model.model import Model
 from missfit.study.generated import clinic
 from missfit.study.run.results import read_result
 from missfit.tracking import log_fit

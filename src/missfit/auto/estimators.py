@@ -19,11 +19,11 @@ from threadpoolctl import threadpool_limits
 from missfit.arrays import Matrix
 from missfit.auto.efforts import EFFORTS
 from missfit.auto.fitting import Request, fit_model
-from missfit.auto.model import Model
 from missfit.auto.problem import Problem
 from missfit.errors import MissfitError, MissfitWarning, unknown_choice
-from missfit.evaluate.bootstrap import Estimate
 from missfit.evaluate.metrics import metric_for
+from missfit.model.findings import Estimate
+from missfit.model.model import Model
 from missfit.screening import Overrules
 from missfit.tables import ReadOptions, Target, as_frame
 from missfit.tables.frames import as_array, native
@@ -128,8 +128,7 @@ class _Auto(BaseEstimator):
     @property
     def roles_(self) -> dict[str, str]:
         """What each column was taken for, such as "measurement" or "subject id"."""
-        screening = self._fitted.findings.screening
-        return {c.name: c.role or c.kind for c in screening.columns} if screening else {}
+        return {c.name: c.role or c.kind for c in self._fitted.findings.screening.columns}
 
     @property
     def leaderboard_(self) -> pd.DataFrame:

@@ -4,13 +4,13 @@ import numpy as np
 
 from missfit.arrays import Matrix, Sample
 from missfit.auto.problem import Problem
-from missfit.deadline import check_deadline
-from missfit.impute.constant_filler import standardised_and_filled
-from missfit.search.pipeline import Ensemble
+from missfit.long_work import check_deadline
+from missfit.model.ensemble import Ensemble
+from missfit.model.fillers import standardised_and_filled
 from missfit.select import ses_select
 
 SHUFFLED_ROWS = 2000  # over all columns together
-CELLS_AT_ONCE = 1 << 20
+CELLS_SWAPPED_AT_ONCE = 1 << 20
 
 
 def importance(problem: Problem, ensemble: Ensemble, seed: int) -> dict[str, float]:
@@ -34,7 +34,7 @@ def importance(problem: Problem, ensemble: Ensemble, seed: int) -> dict[str, flo
         ]
 
     moves: list[float] = []
-    size = max(1, CELLS_AT_ONCE // (count * X.shape[1]))
+    size = max(1, CELLS_SWAPPED_AT_ONCE // (count * X.shape[1]))
     for first in range(0, len(inputs), size):
         check_deadline()
         changed = ensemble.from_prepared(swapped(inputs[first : first + size]))

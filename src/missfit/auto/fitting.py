@@ -8,32 +8,25 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from joblib import Parallel, delayed
 
-from missfit.arrays import Integers, Matrix, Vector
-from missfit.auto.comparisons import comparisons, judgements
-from missfit.auto.diagnostics import diagnose
 from missfit.auto.efforts import Plan, plan_for
 from missfit.auto.explanation import equivalent_features, importance
-from missfit.auto.findings import Findings
-from missfit.auto.model import Model
 from missfit.auto.problem import Problem
-from missfit.deadline import OutOfTime, until
+from missfit.auto.verdict import comparisons, judgements
 from missfit.errors import MissfitError
-from missfit.evaluate.bootstrap import RESAMPLES, Estimate, ranking
-from missfit.evaluate.calibration import Calibrator
-from missfit.evaluate.decisions import tuned_class_weights
+from missfit.evaluate.bootstrap import RESAMPLES, estimate_of
 from missfit.evaluate.ensemble import blend
 from missfit.evaluate.metrics import Metric
 from missfit.evaluate.truth import Truth
-from missfit.learn.likelihood import probabilities
-from missfit.search.column_budget import ColumnBudget
-from missfit.search.executor import Protocol, Search
+from missfit.long_work import OutOfTime, until
+from missfit.model.findings import Estimate
+from missfit.model.model import Model
+from missfit.model.predictors import probabilities
+from missfit.search.executor import Search, Validation
+from missfit.search.finishing import Finisher, Refitted
 from missfit.search.folds import Fold, forward_folds, stratified_folds
-from missfit.search.leaderboard import leaderboard
-from missfit.search.pipeline import Ensemble, Pipeline
-from missfit.search.refit import Refitter
 from missfit.search.tasks import OUT_OF_TIME
+from missfit.search.training_set import ColumnBudget
 from missfit.tables import Target
 
 # Shares of the search's time that the statistics take, and that a refit takes beyond its rows'.
@@ -64,36 +57,27 @@ def fit_model(problem: Problem, target: Target, request: Request) -> Model:
     plan = plan_for(request.effort, sample, request.max_features, seed, hurried=hurried)
     folds = _folds(problem, plan, seed)
     budget = ColumnBudget(request.max_features, problem.source) if request.max_features else None
-    protocol = Protocol(
+    validation = Validation(
         folds=folds,
         units=problem.units,
         metric=metric,
         seed=seed,
         choose_columns=budget,
         dropping_group=plan.dropping_group,
+        fenced=True,
         deadline=_search_deadline(request.deadline, folds, len(sample.y)),
         n_jobs=request.n_jobs,
         progress=request.progress,
     )
-    search = Search(sample, plan.space, protocol)
-    truth, scores = search.truth, search.scores[search.complete]
-    order, merits = ranking(scores, truth, metric)
+    search = Search(sample, plan.space, validation).run()
+    truth, finisher = search.truth, Finisher(search)
     margin = metric.default_margin(truth) if request.margin is None else request.margin
     judged = judgements(search, margin) if np.isnan(sample.X).any() else {}
-    finished = [search.space[index] for index in search.complete]
-    costly = np.array([each.imputation.is_multivariate for each in finished])
-    blended = blend(scores, truth, metric, costly, IMPUTER_TOLL, seed)
-
-    refitter = Refitter(sample, budget, seed)
-    chosen = np.argsort(-blended.weights, kind="stable")[: np.count_nonzero(blended.weights)]
-    calibrator = Calibrator(scores[chosen], truth)
-    members = _refit(search, search.complete[chosen], calibrator, refitter, request.deadline)
-    places = chosen[list(members)]
-    weights = blended.weights[places] / blended.weights[places].sum()
-    ensemble = Ensemble(tuple(members.values()), weights, truth.is_regression)
-    predictions = np.tensordot(weights, calibrator.predictions()[list(members)], 1)
+    costly = np.array([each.imputation.is_multivariate for each in finisher.configurations])
+    blended = blend(finisher.scores, truth, metric, costly, IMPUTER_TOLL, seed)
+    refitted = finisher.refit(blended.weights, request.deadline)
     not_tried = [*plan.left_out, *_cut_short(search)]
-    if unfitted := len(chosen) - len(members):
+    if unfitted := np.count_nonzero(blended.weights) - len(refitted.indices):
         not_tried.append(
             f"The time limit left {unfitted} of the ensemble's members unfitted; the estimate is "
             "for the ensemble with them."
@@ -102,65 +86,53 @@ def fit_model(problem: Problem, target: Target, request: Request) -> Model:
     shares: dict[str, float] = {}
     equivalents: tuple[tuple[str, ...], ...] = ()
     with until(request.deadline), suppress(OutOfTime):
-        verdict = comparisons(judged, [finished[place] for place in order], refitter)
-        shares = importance(problem, ensemble, seed)
+        verdict = comparisons(judged, finisher)
+        shares = importance(problem, refitted.ensemble, seed)
         equivalents = equivalent_features(problem)
-    estimate, estimate_for_new = Estimate.of(metric, blended.out_of_bag, truth), None
+    estimate, estimate_for_new = estimate_of(metric, blended.out_of_bag, truth), None
     if problem.doubtful_units is not None and time.time() < request.deadline:
         with suppress(MissfitError):  # there may be too few values to validate on
             by_value = replace(problem, units=problem.doubtful_units)
-            estimate_for_new = _estimate_again(
-                search,
-                replace(protocol, folds=_folds(by_value, plan, seed), units=by_value.units),
-                {
-                    search.complete[chosen[place]]: (weight, *calibrator.affine(place))
-                    for place, weight in zip(members, weights, strict=True)
-                },
-            )
-    findings = Findings(
+            other = replace(validation, folds=_folds(by_value, plan, seed), units=by_value.units)
+            estimate_for_new = _estimate_again(search, refitted, other)
+    return finisher.model(
+        refitted,
+        problem.schema,
+        target,
+        started,
+        shares,
         effort=request.effort,
-        seed=seed,
-        n_rows=len(sample.y),
         estimate=estimate,
-        cv_score=float(metric.sign * merits[order[0]]),
-        leaderboard=leaderboard(
-            search, order, merits, dict(zip(search.complete[places], weights, strict=True))
-        ),
-        seconds=search.seconds | {"total": time.process_time() - started},
         margin=float(margin),
         verdict=verdict,
         not_tried=tuple(not_tried),
         equivalent_features=equivalents,
         screening=problem.screening,
-        diagnostics=diagnose(sample, _by_row(predictions, folds, len(sample.y)), shares),
         estimate_for_new=estimate_for_new,
         beats_chance=_beats_chance(estimate, metric, truth),
         parameters=request.parameters,
     )
-    class_weights: Vector = np.empty(0)
-    if not truth.is_regression:
-        class_weights = tuned_class_weights(predictions, metric.name)
-    return Model.of(
-        problem.schema, ensemble, target=target, class_weights=class_weights, findings=findings
-    )
 
 
-def _estimate_again(
-    search: Search, protocol: Protocol, members: dict[int, tuple[float, float, Vector]]
-) -> Estimate | None:
-    """The ensemble's score on other folds. `members` have their weight, slope and offset."""
-    protocol = replace(protocol, dropping_group=None, deadline=math.inf, progress=None)
-    again = Search(search.sample, [search.space[index] for index in members], protocol)
+def _estimate_again(search: Search, refitted: Refitted, validation: Validation) -> Estimate | None:
+    """The score of the ensemble's members, weights and calibration on other folds."""
+    validation = replace(validation, dropping_group=None, deadline=math.inf, progress=None)
+    members = [search.space[index] for index in refitted.indices]
+    again = Search(search.sample, members, validation).run()
     if len(again.complete) < len(members):
         return None
-    truth, blended = again.truth, np.zeros(again.scores.shape[1:])
-    for scores, (weight, slope, offset) in zip(again.scores, members.values(), strict=True):
-        calibrated = slope * scores + offset
-        blended += weight * (calibrated if truth.is_regression else probabilities(calibrated))
-    resamples = truth.resamples(RESAMPLES, protocol.seed)
-    return Estimate.of(
-        protocol.metric, protocol.metric.merit(blended[None], truth, resamples)[0], truth
+    truth, metric = again.truth, validation.metric
+    scores = np.array(
+        [
+            slope * s + offset
+            for s, (slope, offset) in zip(again.scores, refitted.calibrations, strict=True)
+        ]
     )
+    blended = np.tensordot(
+        refitted.ensemble.weights, scores if truth.is_regression else probabilities(scores), 1
+    )
+    resamples = truth.resamples(RESAMPLES, validation.seed)
+    return estimate_of(metric, metric.merit(blended[None], truth, resamples)[0], truth)
 
 
 def _beats_chance(estimate: Estimate, metric: Metric, truth: Truth) -> bool:
@@ -191,21 +163,6 @@ def _search_deadline(deadline: float, folds: list[Fold], n_rows: int) -> float:
     return now + (deadline - now) / (1 + STATISTICS_SHARE + refit_share)
 
 
-def _refit(
-    search: Search, indices: Integers, calibrator: Calibrator, refitter: Refitter, deadline: float
-) -> dict[int, Pipeline]:
-    """Pipelines by their place in `indices`: the first, and the others while time lasts."""
-
-    def refit(place: int) -> Pipeline | None:
-        with suppress(OutOfTime), until(deadline if place else math.inf):
-            return refitter.pipeline(search.space[indices[place]], *calibrator.affine(place))
-        return None
-
-    pool = Parallel(search.protocol.n_jobs, require="sharedmem")
-    fitted = pool(map(delayed(refit), range(len(indices))))
-    return {place: pipeline for place, pipeline in enumerate(fitted) if pipeline}
-
-
 def _cut_short(search: Search) -> list[str]:
     finished = {
         (search.space[index].imputation.name, search.space[index].learner.name)
@@ -222,9 +179,3 @@ def _cut_short(search: Search) -> list[str]:
         for name, learners in late.items()
     ]
     return [f"The time limit left untried: {'; '.join(parts)}."] if parts else []
-
-
-def _by_row(predictions: Matrix, folds: list[Fold], n_rows: int) -> Matrix:
-    by_row = np.full((n_rows, predictions.shape[1]), np.nan)
-    by_row[np.concatenate([fold.valid for fold in folds])] = predictions
-    return by_row

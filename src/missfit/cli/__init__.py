@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 import typer
 
-from missfit.cli import analyze, fit, flags, impute, predict, study
+from missfit.cli import fit, flags, impute, predict, study
 from missfit.cli.startup import check_address_space
 from missfit.errors import MissfitError
 
@@ -28,7 +28,7 @@ def build_app() -> typer.Typer:
     def before_any_command(context: typer.Context) -> None:
         check_address_space(context.invoked_subcommand)
 
-    for commands in (fit, predict, impute, study, analyze):
+    for commands in (fit, predict, impute, study):
         commands.register(app)
     return app
 

@@ -14,7 +14,7 @@ from missfit.cli import flags
 from missfit.cli.startup import lasting
 from missfit.errors import MissfitError, MissfitWarning
 
-REPORT = "report.html"
+REPORT_PAGE = "report.html"
 # What a time limit keeps back for saving, drawing the report and logging the run.
 CLOSING_SECONDS = 1.5
 LEAST_SEARCH_SHARE = 0.25
@@ -127,9 +127,9 @@ def fit(
 
     model.save(out, overwrite=overwrite)
     if overwrite:
-        (out / REPORT).unlink(missing_ok=True)  # it describes the model that was replaced
+        (out / REPORT_PAGE).unlink(missing_ok=True)  # it describes the model that was replaced
     scores, doubts = _score_test(model, *test_rows) if test_rows else (None, [])
-    report = write_model_report(model, out / REPORT, test_scores=scores, warnings=doubts)
+    report = write_model_report(model, out / REPORT_PAGE, test_scores=scores, warnings=doubts)
     for sentence in doubts:
         flags.warn(sentence)
     typer.echo("\n".join(summary_lines(model, scores)))
@@ -141,12 +141,12 @@ def fit(
 
 def _check_destination(out: Path, overwrite: bool) -> None:
     """Refuse before the search what would be refused after it."""
-    from missfit.store import holds_model
+    from missfit.model.folder import holds_model
 
     nearest = next(path for path in (out, *out.absolute().parents) if path.exists())
     if not nearest.is_dir() or not os.access(nearest, os.W_OK):
         raise MissfitError(f"Cannot save to {out}: {nearest} is not a folder that can be written.")
-    found = "a model" if holds_model(out) else REPORT if (out / REPORT).exists() else None
+    found = "a model" if holds_model(out) else REPORT_PAGE if (out / REPORT_PAGE).exists() else None
     if found and not overwrite:
         raise MissfitError(
             f"{out} already holds {found}. Choose another --out, or add --overwrite."
@@ -167,12 +167,13 @@ def _read_labelled(path: Path, target: str, options: Any, *, whole: bool) -> tup
 
 def _score_test(model: Any, X: Any, y: Any) -> tuple[dict[str, float] | None, list[str]]:
     """Scores and warnings. A test table that can't be scored doesn't cost the fit its report."""
+    from missfit.evaluate.metrics import scores_of
     from missfit.screening import ShiftWatch
 
     try:
         matrix = model.schema.encode(X)
         sentences = ShiftWatch(model.familiar).add(matrix).sentences()
-        scores = model.score_outputs(model.outputs_of_matrix(matrix), y)
+        scores = scores_of(model, model.outputs_of_matrix(matrix), y)
         return scores, [f"In the test table: {sentence}" for sentence in sentences]
     except MissfitError as error:
         return None, [f"The test table was not scored. {error}"]

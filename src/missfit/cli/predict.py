@@ -68,6 +68,7 @@ def evaluate(
     import numpy as np
     import pandas as pd
 
+    from missfit.evaluate.metrics import scores_of
     from missfit.report import model_text as text
 
     predicted, truths = [], []
@@ -76,7 +77,7 @@ def evaluate(
         predicted.append(outputs)
         truths.append(cells[label])
     y = pd.concat(truths)
-    scores = model.score_outputs(np.concatenate(predicted), y)
+    scores = scores_of(model, np.concatenate(predicted), y)
     unlabelled = int(np.isnan(model.target.encode(y)).sum())
     aside = f"; {unlabelled:,} without a target were set aside" if unlabelled else ""
     typer.echo(f"Scores on {len(y) - unlabelled:,} rows{aside}:")
@@ -89,7 +90,7 @@ def evaluate(
 
 def _load(folder: Path) -> Any:
     with lasting():
-        from missfit.auto.model import Model
+        from missfit.model.model import Model
 
         return Model.load(folder)
 

@@ -1,16 +1,13 @@
 """Bootstrap bias-corrected cross-validation and early dropping (Tsamardinos et al., 2018)."""
 
-from dataclasses import dataclass
-from typing import Self
-
 import numpy as np
 
 from missfit.arrays import Integers, Mask, Matrix, Vector
 from missfit.evaluate.calibration import Calibrator
 from missfit.evaluate.metrics import Metric
 from missfit.evaluate.truth import Truth, left_out
-from missfit.learn.likelihood import log_loss
-from missfit.store import stored
+from missfit.model.findings import Estimate
+from missfit.model.predictors import log_loss
 
 RESAMPLES = 1000
 DROPPING_CONFIDENCE = 0.99
@@ -18,29 +15,18 @@ LEAST_ENTRIES_TO_DROP = 50
 LEAST_RARE_ENTRIES_TO_DROP = 10
 
 
-@stored("estimate")
-@dataclass(frozen=True)
-class Estimate:
-    """The score to expect on new rows, corrected for selection, with its 95 % interval."""
-
-    metric: str
-    value: float
-    low: float
-    high: float
-
-    @classmethod
-    def of(cls, metric: Metric, merits: Vector, truth: Truth) -> Self:
-        """From the out-of-bag merit of what each resample chose in-bag."""
-        scores = metric.sign * merits[np.isfinite(merits)]
-        if len(scores) == 0:
-            return cls(metric.name, np.nan, *metric.limits)
-        low, high = np.quantile(scores, [0.025, 0.975]).tolist()
-        if not truth.is_regression:
-            unseen = metric.cost_of_unseen_errors(truth)
-            low = min(low, max(1 - unseen, 0.0)) if metric.higher_is_better else low
-            high = high if metric.higher_is_better else max(high, unseen)
-        value = float(scores.mean())
-        return cls(metric.name, value, min(low, value), max(high, value))
+def estimate_of(metric: Metric, merits: Vector, truth: Truth) -> Estimate:
+    """From the out-of-bag merit of what each resample chose in-bag."""
+    scores = metric.sign * merits[np.isfinite(merits)]
+    if len(scores) == 0:
+        return Estimate(metric.name, np.nan, *metric.limits)
+    low, high = np.quantile(scores, [0.025, 0.975]).tolist()
+    if not truth.is_regression:
+        unseen = metric.cost_of_unseen_errors(truth)
+        low = min(low, max(1 - unseen, 0.0)) if metric.higher_is_better else low
+        high = high if metric.higher_is_better else max(high, unseen)
+    value = float(scores.mean())
+    return Estimate(metric.name, value, min(low, value), max(high, value))
 
 
 def comparable(scores: Matrix, truth: Truth, metric: Metric) -> Matrix:

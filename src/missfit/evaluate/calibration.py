@@ -1,10 +1,10 @@
-"""Platt scaling of many models' scores at once."""
+"""Platt scaling of many models' scores at once, and the thresholds that go with it."""
 
 import numpy as np
 
 from missfit.arrays import Matrix, Vector
 from missfit.evaluate.truth import Truth
-from missfit.learn.likelihood import every_class, probabilities
+from missfit.model.predictors import every_class, probabilities
 
 # Pulls a slope towards one log-odds a deviation, which matters only with very few rows of a class.
 PRIOR_PRECISION = 0.05
@@ -89,3 +89,19 @@ class Calibrator:
         change = np.maximum(change.clip(-reach / 2, reach), LEAST_SLOPE - parameters[0])
         shift_change = -(by_shift + slope_shift * change) / shift_shift
         return parameters + np.stack([change, shift_change.clip(-reach, reach)])
+
+
+def tuned_class_weights(shares: Matrix, metric: str) -> Vector:
+    """The weights that maximise `metric` as expected under calibrated out-of-fold probabilities.
+
+    The best threshold for the labels themselves would be far noisier on a few hundred rows.
+    """
+    prevalence = every_class(shares).mean(axis=0)
+    if metric == "balanced_accuracy":
+        return 1 / np.maximum(prevalence, 1e-9)
+    if metric == "f1" and shares.shape[1] == 1:
+        descending = np.sort(shares[:, 0])[::-1]
+        expected = 2 * descending.cumsum() / (np.arange(1, len(shares) + 1) + descending.sum())
+        threshold = expected.max() / 2  # Lipton et al. (2014)
+        return np.array([threshold, 1 - threshold])
+    return np.ones(len(prevalence))

@@ -16,7 +16,7 @@ SHRINKAGE_ROWS = 20
 LEAST_WEIGHT = 0.02  # a member below it costs more to fit and run than it adds
 MOST_CANDIDATES = 150
 MOST_RESAMPLES, LEAST_RESAMPLES = 120, 40
-WORK = 30_000_000  # scores times resamples
+MOST_RESAMPLED_SCORES = 30_000_000  # scores times resamples
 
 
 @dataclass(frozen=True)
@@ -48,7 +48,7 @@ def blend(
         members = np.flatnonzero(weights)
         return weights, np.tensordot(weights[members], predictions[members], 1)
 
-    count = int(np.clip(WORK // scores.size, LEAST_RESAMPLES, MOST_RESAMPLES))
+    count = int(np.clip(MOST_RESAMPLED_SCORES // scores.size, LEAST_RESAMPLES, MOST_RESAMPLES))
     merits = [
         metric.merit(made_on(counts)[1][None], truth, left_out(counts[:, None])).item()
         for counts in truth.resamples(count, seed).T

@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 
 from missfit.arrays import Integers, Matrix, Sample, Vector
-from missfit.learn.likelihood import every_class
+from missfit.model.predictors import every_class
 
 # Resamples times rows: bounds the memory of a bulk bootstrap.
 MOST_WEIGHTS = 10_000_000

@@ -1,13 +1,13 @@
 """Was a step worth it? Paired out-of-bag gains, with intervals that hold for all at once."""
 
-from typing import Literal, NamedTuple
+import math
+from typing import NamedTuple
 
 import numpy as np
 
 from missfit.arrays import Matrix
 from missfit.evaluate.truth import Truth
-
-Decision = Literal["worth it", "not worth it", "can't tell", "baseline"]
+from missfit.model.findings import Decision
 
 # The chance that any interval lies wholly above its true gain; the same for wholly below.
 RISK = 0.05
@@ -15,7 +15,7 @@ RISK = 0.05
 LEAST_UNITS, LEAST_RARE = 20, 5
 # An out-of-bag score rests on 1/e of the rows. Across resamples it varies e - 1 times as much as
 # their mean, which rests on all rows, would across samples.
-OUT_OF_BAG_INFLATION = np.e - 1
+OUT_OF_BAG_INFLATION = math.e - 1
 
 
 class Judgement(NamedTuple):

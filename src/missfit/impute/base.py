@@ -1,26 +1,93 @@
-"""The scikit-learn face that every imputer shares: tables in, tables out."""
+"""The scikit-learn face that every imputer shares: checked parameters, tables in, tables out."""
 
+import math
+import re
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, ClassVar, Self
+from numbers import Integral, Real
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
+from numpy.random import RandomState
 from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from missfit.arrays import Integers, Matrix
 from missfit.errors import MissfitError, MissfitWarning
-from missfit.impute.filler import Filler
-from missfit.impute.parameters import check_parameters
-from missfit.learn.encoding import Scaler
+from missfit.model.embedded_fillers import Embedding
+from missfit.model.fillers import Filler, Filling
+from missfit.model.scaling import Scaler
 from missfit.screening.summary import spelled_codes
 from missfit.tables import Schema, as_frame
 from missfit.tables.column import with_gap_codes
 from missfit.tables.frames import listing
 from missfit.tables.texts import Clues
+
+
+class Rule(NamedTuple):
+    wording: str
+    accepts: Callable[[Any], bool]
+
+
+def _number(wording: str, within: Callable[[Any], bool]) -> Rule:
+    return Rule(f"a number {wording}", lambda value: isinstance(value, Real) and within(value))
+
+
+def _optional(rule: Rule) -> Rule:
+    return Rule(f"None or {rule.wording}", lambda value: value is None or rule.accepts(value))
+
+
+COUNT = Rule(
+    "a whole number from 1 up", lambda value: isinstance(value, Integral) and int(value) > 0
+)
+POSITIVE = _number("above 0", lambda value: 0 < value < math.inf)
+SHARE = _number("above 0 and at most 1", lambda value: 0 < value <= 1)
+SEED = Rule(
+    "a whole number from 0 to 2**32 - 1",
+    lambda seed: isinstance(seed, RandomState) or (isinstance(seed, Integral) and seed >> 32 == 0),
+)
+
+RULES = {
+    "add_indicator": Rule("True or False", lambda value: value in (True, False)),
+    "alpha": POSITIVE,
+    "batch_size": COUNT,
+    "device": Rule(
+        "'auto', 'cpu', 'cuda' or 'cuda:N'",
+        lambda name: bool(re.fullmatch(r"auto|cpu|cuda(:\d+)?", str(name))),
+    ),
+    "dropout": _number("from 0 to below 1", lambda value: 0 <= value < 1),
+    "epochs": COUNT,
+    "hint_rate": _number("from 0 to 1", lambda value: 0 <= value <= 1),
+    "learning_rate": _optional(POSITIVE),
+    "max_depth": _optional(COUNT),
+    "max_features": Rule(
+        f"'sqrt' or {SHARE.wording}", lambda value: value == "sqrt" or SHARE.accepts(value)
+    ),
+    "max_iter": COUNT,
+    "max_leaf_nodes": _optional(COUNT),
+    "max_samples": _optional(COUNT),
+    "max_steps": _optional(COUNT),
+    "n_estimators": COUNT,
+    "n_nearest_features": _optional(COUNT),
+    "n_neighbors": COUNT,
+    "objective": Rule("'masked' or 'published'", lambda name: name in ("masked", "published")),
+    "random_state": _optional(SEED),
+    "steps": COUNT,
+    "theta": COUNT,
+    "variance_explained": SHARE,
+}
+
+
+def check_parameters(imputer: BaseEstimator) -> None:
+    """Raise a `MissfitError` for the first parameter that is out of its range."""
+    for name, value in imputer.get_params(deep=False).items():
+        if name in RULES and not RULES[name].accepts(value):
+            raise MissfitError(
+                f"{name} of {type(imputer).__name__} must be {RULES[name].wording}, not {value!r}."
+            )
 
 
 @dataclass(frozen=True)
@@ -33,17 +100,6 @@ class FitJob:
 
     def __post_init__(self) -> None:
         check_parameters(self.imputer)
-
-
-@dataclass(frozen=True)
-class Filling:
-    """A filler for a matrix in its own units."""
-
-    scaler: Scaler
-    filler: Filler
-
-    def fill(self, X: Matrix) -> Matrix:
-        return self.scaler.invert(self.filler.fill(self.scaler.apply(X)))
 
 
 class BaseImputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
@@ -153,3 +209,18 @@ class BaseImputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         tags.input_tags.categorical = True
         tags.input_tags.string = True
         return tags
+
+
+class EmbeddedImputer(BaseImputer):
+    """Subclasses see standardised numeric features, none of them empty or constant."""
+
+    _drop_modes: ClassVar[bool] = False
+
+    def _fit_features(self, features: Matrix, embedding: Embedding) -> Filler:
+        raise NotImplementedError
+
+    def _fit_filler(self, X: Matrix, levels: Integers) -> Filler:
+        embedding = Embedding.fit(X, levels, drop_modes=self._drop_modes)
+        if embedding.width == 0:
+            return embedding.fallback
+        return self._fit_features(embedding.encode(X), embedding)

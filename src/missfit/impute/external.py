@@ -8,8 +8,8 @@ from sklearn.base import clone
 
 from missfit.arrays import Matrix
 from missfit.errors import MissfitError
-from missfit.impute.embedded import EmbeddedImputer
-from missfit.impute.embedding import EmbeddedFiller, Embedding
+from missfit.impute.base import EmbeddedImputer
+from missfit.model.embedded_fillers import EmbeddedFiller, Embedding
 
 
 @dataclass(frozen=True)

@@ -6,15 +6,16 @@ from typing import ClassVar, Self
 import numpy as np
 import sklearn.impute
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.experimental import enable_iterative_imputer  # noqa: F401
 from sklearn.linear_model import BayesianRidge
 
 from missfit.arrays import Matrix, Vector
-from missfit.deadline import check_deadline
-from missfit.impute.chain_filler import ChainFiller
-from missfit.impute.embedded import EmbeddedImputer
-from missfit.impute.embedding import Embedding
-from missfit.impute.filler import Filler
+from missfit.impute.base import EmbeddedImputer
+from missfit.long_work import check_deadline
+from missfit.model.embedded_fillers import ChainFiller, Embedding
+from missfit.model.fillers import Filler
+
+with warnings.catch_warnings(action="ignore"):  # newer releases need no such import, and say so
+    from sklearn.experimental import enable_iterative_imputer  # noqa: F401
 
 
 class IterativeImputer(EmbeddedImputer):

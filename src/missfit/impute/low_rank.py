@@ -1,4 +1,4 @@
-"""What SoftImpute and PPCA share: refilling the gaps from shrunken principal components."""
+"""SoftImpute and PPCA: refilling the gaps from shrunken principal components."""
 
 from collections.abc import Sequence
 from itertools import groupby
@@ -6,13 +6,12 @@ from itertools import groupby
 import numpy as np
 
 from missfit.arrays import Mask, Matrix, Vector
-from missfit.deadline import check_deadline
 from missfit.impute.base import BaseImputer, FitJob
-from missfit.impute.embedding import Embedding
-from missfit.impute.factor_filler import FactorFiller
-from missfit.impute.filler import Filler
+from missfit.long_work import check_deadline
+from missfit.model.embedded_fillers import Embedding, FactorFiller
+from missfit.model.fillers import Filler
 
-TOLERANCE = 1e-5  # on one round's squared change, relative to the table's sum of squares
+SETTLED_CHANGE = 1e-5  # on one round's squared change, relative to the table's sum of squares
 MOMENTUM = 0.5
 MOST_KEPT = 0.999  # of a component; at 1, a row with many gaps would have no single best fill
 
@@ -85,7 +84,7 @@ class LowRankImputer(BaseImputer):
         gaps = np.isnan(features)
         cells = np.flatnonzero(gaps)
         filled = np.ascontiguousarray(np.nan_to_num(features))
-        small_change = TOLERANCE * np.vdot(filled, filled)
+        small_change = SETTLED_CHANGE * np.vdot(filled, filled)
         fills = np.zeros(len(cells))
         for iteration in range(self.max_iter):
             check_deadline()
@@ -100,3 +99,44 @@ class LowRankImputer(BaseImputer):
                 break
             filled.put(cells, fills + MOMENTUM * change)
         return mean, factors, iteration + 1
+
+
+class SoftImputer(LowRankImputer):
+    """Fill gaps by iterated soft-thresholded SVD (Mazumder, Hastie and Tibshirani, 2010).
+
+    The rank is the number of components that explain `variance_explained` of the mean-filled
+    table, and the threshold is the first singular value left out. New rows are projected on the
+    stored factors.
+
+    >>> rows = [[x, 2 * x, -x] for x in range(10)]
+    >>> SoftImputer().fit(rows).transform([[7, None, -7]]).round(1).tolist()
+    [[7.0, 14.0, -7.0]]
+    """
+
+    def _kept_shares(self, variances: Vector, first: Vector, rank: int, gaps: Mask) -> Vector:
+        return 1 - np.sqrt(first[rank] / variances[:rank])
+
+
+class PPCAImputer(LowRankImputer):
+    """Fill gaps with their conditional mean under probabilistic PCA (Tipping and Bishop, 1999).
+
+    The rank is at most the number of components that explain `variance_explained` of the
+    mean-filled table; a component no larger than the noise is dropped. It is fitted by EM, with
+    the noise variance corrected for its degrees of freedom.
+
+    >>> rows = [[x, 2 * x, -x] for x in range(10)]
+    >>> PPCAImputer().fit(rows).transform([[7, None, -7]]).round(1).tolist()
+    [[7.0, 14.0, -7.0]]
+    """
+
+    def _kept_shares(self, variances: Vector, first: Vector, rank: int, gaps: Mask) -> Vector:
+        n_rows, width = gaps.shape
+        ranks = np.arange(1, rank + 1)
+        # Maximum likelihood would count every cell. It then finds too little noise in a small or
+        # wide table, and fits new rows badly: factors and filled gaps show no error.
+        freedom = (n_rows - 1 - ranks) * (width - ranks) - np.count_nonzero(gaps)
+        freedom = freedom[freedom > 0]
+        left_over = variances.sum() - np.cumsum(variances[: len(freedom)])
+        noise = max(n_rows, width) * left_over / freedom  # one estimate for each rank
+        rank = int(np.sum(variances[: len(noise)] > noise))
+        return 1 - noise[rank - 1] / variances[:rank] if rank else np.empty(0)

@@ -9,13 +9,11 @@ from sklearn.utils import check_random_state
 
 from missfit.arrays import Integers, Matrix
 from missfit.impute.base import BaseImputer, FitJob
-from missfit.impute.constant_filler import ConstantFiller
-from missfit.impute.filler import Filler
-from missfit.impute.forest_filler import ColumnForest, ForestFiller
-from missfit.learn.binning import Bins
-from missfit.learn.encoding import OneHot
-from missfit.learn.growing import UNLIMITED, candidate_count, grow_forest
-from missfit.learn.tree_kernel import Growth
+from missfit.model.fillers import ColumnForest, ConstantFiller, Filler, ForestFiller
+from missfit.model.scaling import OneHot
+from missfit.trees.binning import Bins
+from missfit.trees.growing import UNLIMITED, candidate_count, grow_forest
+from missfit.trees.kernel import Growth
 
 
 class MissForestImputer(BaseImputer):

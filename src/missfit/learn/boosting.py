@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 import numpy as np
 
 from missfit.arrays import Matrix
-from missfit.deadline import check_deadline
-from missfit.learn.features import Encoding
-from missfit.learn.learner import Design, Learner
-from missfit.learn.trees import GAPS_GO_LEFT, LEAF, Trees
+from missfit.learn.base import Design, Learner
+from missfit.long_work import check_deadline
+from missfit.model.features import Encoding
+from missfit.model.trees import GAPS_GO_LEFT, LEAF, Trees
 
 if TYPE_CHECKING:
     import lightgbm

@@ -5,11 +5,11 @@ from typing import ClassVar
 
 import numpy as np
 
-from missfit.learn.features import Encoding
-from missfit.learn.growing import UNLIMITED, candidate_count, grow_forest
-from missfit.learn.learner import Design, Learner
-from missfit.learn.predictors import Predictor, Vote
-from missfit.learn.tree_kernel import Growth
+from missfit.learn.base import Design, Learner
+from missfit.model.features import Encoding
+from missfit.model.predictors import Predictor, Vote
+from missfit.trees.growing import UNLIMITED, candidate_count, grow_forest
+from missfit.trees.kernel import Growth
 
 
 @dataclass(frozen=True)

@@ -6,20 +6,27 @@ in the recursive feature machines of Radhakrishnan et al. (2024), here with a di
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from hashlib import sha256
 from itertools import islice
 from typing import ClassVar, Self
 
 import numpy as np
 from scipy.linalg import cho_factor, cho_solve
 
-from missfit.arrays import Matrix, Vector
-from missfit.deadline import check_deadline
-from missfit.learn.centres import MeanCentres
-from missfit.learn.learner import Design, Learner
-from missfit.learn.predictors import KERNEL_CELLS, Kernel, KernelMachine
+from missfit.arrays import Integers, Matrix, Vector
+from missfit.learn.base import Design, Learner
+from missfit.long_work import check_deadline
+from missfit.model.predictors import KERNEL_CELLS, Kernel, KernelMachine, squared_lengths
 
 MOST_GRADIENT_ROWS = 500
 MOST_GRADIENT_OUTPUTS = 10
+
+# The mean of two rows gives one away to whoever knows the other, and shows both rows' levels.
+ROWS_A_CENTRE = 3
+# In each column's deviations. Two means that share all rows but one differ by that row, and the
+# noise, which such a difference multiplies by about four, is what hides it.
+NOISE = 0.2
+POOL_A_CENTRE = 4  # neighbours are sought among this many rows a centre, which bounds the time
 
 
 @dataclass(frozen=True)
@@ -107,3 +114,38 @@ def _gradient_sizes(machine: KernelMachine, X: Matrix) -> Vector:
         gradient = slopes @ (weights[:, None] * machine.centres) - X * (slopes @ weights)[:, None]
         total += np.square(gradient).mean(axis=0)
     return np.sqrt(total)
+
+
+class MeanCentres:
+    """Up to `count` points among the rows, each a noisy mean of near rows that are not copies.
+
+    A machine fitted on all rows needs its centres only to lie where the rows do (Nyström's method),
+    so a saved model need hold none of them.
+    """
+
+    def __init__(self, design: Design, count: int) -> None:
+        pool = design.shuffled[: POOL_A_CENTRE * count]
+        self._points, self._rows = design.X[pool[:count]], design.X[design.distinct(pool)]
+        self._noise = NOISE * self._rows.std(axis=0)
+
+    def at(self, scale: Vector) -> Matrix:
+        """The centres once each column is multiplied by `scale`, which decides what is near."""
+        members = _nearest(self._points * scale, self._rows * scale)
+        # Drawn from the model's seed, which is saved, the noise could be drawn again and
+        # subtracted. Which rows went into which centre is saved nowhere.
+        secret = int.from_bytes(sha256(members.tobytes()).digest())
+        draws = np.random.default_rng(secret).standard_normal(self._points.shape)
+        return (self._rows[members].mean(axis=0) + self._noise * draws) * scale
+
+
+def _nearest(points: Matrix, rows: Matrix) -> Integers:
+    """(neighbours, points): the `ROWS_A_CENTRE` rows nearest to each point."""
+    middle = rows.mean(axis=0)
+    points, rows = (points - middle).astype(np.float32), (rows - middle).astype(np.float32)
+    closeness = points @ rows.T
+    closeness -= squared_lengths(rows) / 2
+    members = np.empty((min(ROWS_A_CENTRE, len(rows)), len(points)), np.int64)
+    for nearest in members:
+        nearest[:] = closeness.argmax(axis=1)
+        closeness[np.arange(len(points)), nearest] = -np.inf
+    return members

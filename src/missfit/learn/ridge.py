@@ -7,10 +7,9 @@ import numpy as np
 from scipy.optimize import minimize
 
 from missfit.arrays import Matrix, Vector
-from missfit.deadline import check_deadline
-from missfit.learn.learner import Design, Learner
-from missfit.learn.likelihood import log_loss, probabilities
-from missfit.learn.predictors import Linear, squared_lengths
+from missfit.learn.base import Design, Learner
+from missfit.long_work import check_deadline
+from missfit.model.predictors import Linear, log_loss, probabilities, squared_lengths
 
 
 @dataclass(frozen=True)

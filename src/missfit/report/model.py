@@ -7,9 +7,8 @@ from typing import Any
 
 import pandas as pd
 
-from missfit.auto.findings import Comparison
-from missfit.auto.model import Model
-from missfit.errors import MissfitError
+from missfit.model.findings import Comparison
+from missfit.model.model import Model
 from missfit.report import model_figures as figures
 from missfit.report import model_text as text
 from missfit.report.page import write_page
@@ -34,8 +33,6 @@ def _context(
 ) -> dict[str, Any]:
     findings, target = model.findings, model.target
     screening, diagnostics = findings.screening, findings.diagnostics
-    if screening is None or diagnostics is None:
-        raise MissfitError("A study's model has no report of its own. See `missfit analyze`.")
     return {
         "title": f"A model for {target.name}",
         "model": model,

@@ -7,9 +7,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import NullFormatter, PercentFormatter
 
-from missfit.auto.diagnostics import Bins, Roc
-from missfit.auto.findings import Comparison
-from missfit.report.figures import WIDTH, imputer_looks, short_label, svg_figure
+from missfit.model.findings import Comparison, PredictionGroups, Roc
+from missfit.report.page import WIDTH, imputer_looks, short_label, svg_figure
 from missfit.screening import Screening
 
 BLUE, GREY, PALE = "#0072B2", "#777777", "#ececec"
@@ -79,7 +78,7 @@ def roc_curves(rocs: Sequence[Roc], classes: Sequence[object]) -> Figure:
 
 
 @svg_figure
-def calibration(bins: Bins) -> Figure:
+def calibration(bins: PredictionGroups) -> Figure:
     figure, axes = _unit_square("predicted probability", "observed share")
     error = 2 * bins.spread / np.sqrt(bins.n_rows)
     axes.errorbar(bins.predicted, bins.observed, error, fmt="o-", color=BLUE, elinewidth=0.8)
@@ -87,7 +86,7 @@ def calibration(bins: Bins) -> Figure:
 
 
 @svg_figure
-def residuals(bins: Bins) -> Figure:
+def residuals(bins: PredictionGroups) -> Figure:
     figure, axes = _panel()
     axes.axhline(0, color=GREY, linewidth=1, linestyle="--")
     axes.errorbar(bins.predicted, bins.observed - bins.predicted, bins.spread, fmt="o", color=BLUE)

@@ -4,21 +4,14 @@ import math
 from collections.abc import Mapping
 from typing import Any
 
-from missfit.auto.findings import BASELINE, INDICATORS, Comparison, Findings
-from missfit.auto.model import Model
-from missfit.evaluate.bootstrap import Estimate
-from missfit.screening import Screening
+from missfit.model.findings import BASELINE, INDICATORS, Comparison, Estimate, Findings
+from missfit.model.model import Model
 from missfit.tables.frames import listing
 
 PROSE = {"auc": "AUC", "f1": "F1", "r2": "R²", "rmse": "RMSE", "mae": "MAE"}
 PROSE |= {"mean_mode": "mean/mode", "missforest": "MissForest", "soft_impute": "SoftImpute"}
 PROSE |= {"ppca": "PPCA", "dae": "DAE", "gain": "GAIN", "svm": "SVM", "native": "unfilled gaps"}
 NOT_IMPUTERS = {"native": "Leaving gaps to the learner", INDICATORS: "Indicators of gaps"}
-
-
-def _screening(findings: Findings) -> Screening:
-    assert findings.screening, "only a study's models lack it, and they have no summary"
-    return findings.screening
 
 
 def prose(name: str) -> str:
@@ -51,7 +44,7 @@ def estimate_sentence(findings: Findings) -> str:
     estimate = findings.estimate
     sentence = f"Expected {prose(estimate.metric)} on new rows: {_with_interval(estimate)}."
     if for_new := findings.estimate_for_new:
-        name = _screening(findings).subject_ids[0]
+        name = findings.screening.subject_ids[0]
         sentence += f" For new values of {name!r}: {_with_interval(for_new)}."
     return sentence
 
@@ -68,7 +61,7 @@ def scores_text(scores: Mapping[str, float]) -> str:
 def verdict_sentences(findings: Findings) -> list[str]:
     """The verdict on imputers, then those on doing without one and on indicators."""
     if not findings.verdict:
-        if any(column.gap_share and not column.left_out for column in _screening(findings).columns):
+        if any(column.gap_share and not column.left_out for column in findings.screening.columns):
             return ["No verdict on imputation: the search ended before it could compare any."]
         return ["The table has no gaps, so no imputer was tried. The model still takes gaps."]
     imputers = [line for line in findings.verdict if line.name not in (BASELINE, *NOT_IMPUTERS)]
@@ -123,7 +116,7 @@ def _describe(row: Mapping[str, Any]) -> str:
 
 def features_sentence(model: Model, most: int = 5) -> str:
     names = [str(label) for label in model.required_features]
-    n_columns = len(_screening(model.findings).columns)
+    n_columns = len(model.findings.screening.columns)
     return f"The model reads {len(names)} of {n_columns} columns: {listing(names, most)}."
 
 
@@ -134,8 +127,8 @@ def summary_lines(model: Model, test_scores: Mapping[str, float] | None) -> list
     warnings = " ".join(findings.warnings())
     lines = [
         warnings and f"Warning: {warnings}",
-        " ".join([task_sentence(model), *_screening(findings).remarks()]),
-        " ".join(_screening(findings).decisions()),
+        " ".join([task_sentence(model), *findings.screening.remarks()]),
+        " ".join(findings.screening.decisions()),
         estimate_sentence(findings) + tested,
         *verdict_sentences(findings),
         f"{model_sentence(model)} {features_sentence(model)}",

@@ -1,13 +1,41 @@
-"""Self-contained HTML pages from the templates beside this file. All values are escaped."""
+"""Self-contained HTML pages, with their figures as inline SVG. All values are escaped."""
 
+import io
+import warnings
+from collections.abc import Callable, Iterable
+from functools import wraps
+from itertools import cycle
 from numbers import Integral, Real
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple, ParamSpec
 
+import matplotlib.style
 import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+from matplotlib.figure import Figure
 
 from missfit.atomic import write_atomically
+
+P = ParamSpec("P")
+WIDTH = 9.0  # inches; a figure this wide fills the page's column
+LONGEST_LABEL = 24
+
+STYLE = {
+    "text.parse_math": False,  # a column named "$a$" is text; log axes then need own tick labels
+    "svg.fonttype": "none",
+    "svg.hashsalt": "missfit",  # the same data gives the same bytes
+    "font.sans-serif": ["DejaVu Sans", "Verdana"],
+    "font.size": 9,
+    "axes.titlesize": 10,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.edgecolor": "#777777",
+    "axes.axisbelow": True,
+    "grid.color": "#e6e6e6",
+    "legend.frameon": False,
+    "figure.constrained_layout.use": True,
+}
 
 
 def cell_text(value: Any) -> str:
@@ -43,3 +71,55 @@ def write_page(template: str | Path, path: Path, **context: Any) -> Path:
         page = environment.get_template(template)
     write_atomically(path, page.render(context).encode())
     return path
+
+
+class Look(NamedTuple):
+    color: str
+    marker: str
+
+
+# Okabe and Ito's palette, then some of Paul Tol's. The markers repeat what the colours say.
+LOOKS = {
+    ("MM", "mean_mode"): Look("#777777", "o"),
+    ("MF", "missforest"): Look("#009E73", "^"),
+    ("SOFT", "soft_impute"): Look("#56B4E9", "v"),
+    ("PPCA", "ppca"): Look("#E69F00", "s"),
+    ("DAE", "dae"): Look("#0072B2", "D"),
+    ("GAIN", "gain"): Look("#D55E00", "P"),
+    ("NATIVE", "native"): Look("#000000", "X"),
+    ("KNN", "knn"): Look("#CC79A7", "<"),
+    ("ITER", "iterative"): Look("#882255", ">"),
+}
+SPARE_COLORS = ("#332288", "#999933", "#44AA99", "#661100", "#AA4499")
+SPARE_MARKERS = "*hdp"
+
+
+def imputer_looks(imputers: Iterable[str]) -> dict[str, Look]:
+    """A look for each imputer, by name or label. Ours have the same one in every report."""
+    known = {name: look for names, look in LOOKS.items() for name in names}
+    spare = map(Look, cycle(SPARE_COLORS), cycle(SPARE_MARKERS))
+    return {name: known.get(name) or next(spare) for name in dict.fromkeys(imputers)}
+
+
+def short_label(text: object) -> str:
+    """Users' text on one line, cut in the middle where it would crowd out the plot."""
+    line = " ".join(str(text).split())
+    half = LONGEST_LABEL // 2
+    return line if len(line) <= LONGEST_LABEL else f"{line[:half]}…{line[1 - half :]}"
+
+
+def svg_figure(draw: Callable[P, Figure]) -> Callable[P, Markup]:
+    """Make a function that builds a `Figure` use our style and return it as inline SVG."""
+
+    @wraps(draw)
+    def drawn(*args: P.args, **kwargs: P.kwargs) -> Markup:
+        text = io.StringIO()
+        with matplotlib.style.context(STYLE, after_reset=True), warnings.catch_warnings():
+            # The browser sets the text, and has fonts for scripts that matplotlib lacks.
+            warnings.filterwarnings("ignore", "Glyph .* missing from")
+            no_metadata = dict.fromkeys(["Creator", "Date", "Format", "Type"])
+            draw(*args, **kwargs).savefig(text, format="svg", metadata=no_metadata)
+        document = text.getvalue()
+        return Markup(document[document.index("<svg") :])
+
+    return drawn

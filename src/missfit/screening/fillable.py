@@ -23,7 +23,7 @@ LEAST_VALUES = 20  # to learn a column from, where its gaps far outnumber them
 LEAST_SHARE = 0.05  # of values: a column that is emptier records something rare
 EVENT_GAP_SHARE = 0.25  # a date that is missing this often is that of something yet to happen
 NEARLY_ALL = 0.98  # allows for a few slips in typing
-RISK = 1e-3  # that chance alone leaves all the rows of some value without a column
+RISK_OF_CHANCE = 1e-3  # that chance alone leaves all the rows of some value without a column
 MOST_DECIMALS = 12
 _DAY_STEPS = (1, 1 / 24, 1 / 1440, 1 / 86_400)
 
@@ -184,7 +184,7 @@ def _gaps_with_a_meaning(
             return "since NA may be a level; --not-gap NA says so, and --gap NA fills it", is_na
     # No row with some value of another column has this one: no garage where cars is 0.
     left, causes = np.zeros_like(gaps), []
-    least_rows = np.log(RISK / (FEW_LEVELS * len(read.roles))) / np.log(gaps.mean())
+    least_rows = np.log(RISK_OF_CHANCE / (FEW_LEVELS * len(read.roles))) / np.log(gaps.mean())
     for k, other in enumerate(read.schema.columns if gaps.sum() >= least_rows else ()):
         values, codes = read.X[:, k], read.cells.codes[:, k]
         if read.cells.distinct[k] > FEW_LEVELS:

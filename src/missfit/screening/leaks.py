@@ -8,18 +8,18 @@ from missfit.arrays import Integers, Sample, Vector
 # of about 0.98.
 SUSPICIOUS_FOR_CLASSES = 0.77
 SUSPICIOUS_FOR_VALUES = 0.9
-LEAST_ROWS = 20
-MOST_ROWS = 20_000
+LEAST_ROWS_TO_LEAK = 20
+MOST_ROWS_FOR_LEAKS = 20_000
 MANY_VALUES = 20
 LEAST_VARIANCE_OBSERVED = 0.4
 
 
 def find_leaks(sample: Sample, rows: Integers) -> list[tuple[int, str, float]]:
     """Return (column, "values" or "gaps", share of variance explained), strongest first."""
-    if len(rows) < LEAST_ROWS or np.ptp(sample.y[rows]) == 0:
+    if len(rows) < LEAST_ROWS_TO_LEAK or np.ptp(sample.y[rows]) == 0:
         return []
     # Shuffling breaks ties at random, so a file sorted by its target proves nothing.
-    sample = sample.rows(np.random.default_rng(0).permutation(rows)[:MOST_ROWS])
+    sample = sample.rows(np.random.default_rng(0).permutation(rows)[:MOST_ROWS_FOR_LEAKS])
     by_gaps, by_values = _explained(sample)
     least = SUSPICIOUS_FOR_CLASSES if sample.n_classes else SUSPICIOUS_FOR_VALUES
     strength = np.where(by_gaps >= least, by_gaps, by_values)

@@ -11,8 +11,10 @@ from missfit.screening.summary import ColumnSummary, Screening
 from missfit.tables import Schema
 
 LEAST_DIFFERENCE = 0.1  # between two shares of rows, to be worth a warning
-LEAST_EVIDENCE = 15  # a G statistic that chance reaches about once in 10,000 columns
-FAR = 0.25  # of the training range, beyond either end; tails seldom reach further in new rows
+LEAST_G_STATISTIC = 15  # a G statistic that chance reaches about once in 10,000 columns
+FAR_OUTSIDE = (
+    0.25  # of the training range, beyond either end; tails seldom reach further in new rows
+)
 FAR_FACTOR = 3  # below the least value of a positive column, whose range a long tail may stretch
 LEAST_ROWS_TO_REFUSE = 20  # fewer may be a few unusual cases
 
@@ -29,9 +31,8 @@ class Familiar:
     high: Vector
 
     @classmethod
-    def of(cls, screening: Screening | None, schema: Schema) -> Self:
-        """A study's model has no screening, so nothing is unfamiliar to it."""
-        trained = {column.name: column for column in screening.columns} if screening else {}
+    def of(cls, screening: Screening, schema: Schema) -> Self:
+        trained = {column.name: column for column in screening.columns}
         found = {}
         for place, column in enumerate(schema.columns):
             # A date's calendar columns are summarised once, under the date's own label.
@@ -44,12 +45,13 @@ class Familiar:
         low, high = (
             np.array([c.span or (-np.inf, np.inf) for c in columns.values()]).reshape(-1, 2).T
         )
-        reach = FAR * (high - low)
+        reach = FAR_OUTSIDE * (high - low)
         lowest = np.where(low > 0, np.maximum(low - reach, low / FAR_FACTOR), low - reach)
         levels = schema.levels[places]
         unseen_code = np.where(levels > 0, levels, np.nan)
-        n_rows = screening.n_rows if screening else 0
-        return cls(n_rows, places, tuple(columns.values()), unseen_code, lowest, high + reach)
+        return cls(
+            screening.n_rows, places, tuple(columns.values()), unseen_code, lowest, high + reach
+        )
 
     def marks(self, X: Matrix) -> Mask:
         """(3, rows, columns): the gaps, the unseen levels, and the values that are far out."""
@@ -134,4 +136,4 @@ class ShiftWatch:
             for share, expected in ((observed, pooled), (1 - observed, 1 - pooled))
             if share > 0 and expected > 0
         )
-        return evidence >= LEAST_EVIDENCE
+        return evidence >= LEAST_G_STATISTIC

@@ -8,7 +8,6 @@ import numpy as np
 from missfit.arrays import Mask, Vector
 from missfit.screening.copies import distinct_rows
 from missfit.screening.roles import Roles
-from missfit.store import stored
 from missfit.tables import Column
 from missfit.tables.column import spelled
 from missfit.tables.frames import listing
@@ -25,7 +24,6 @@ NEVER_VARIES = "never varies"
 WAS_DROPPED = "was dropped on request"
 
 
-@stored("column_summary")
 @dataclass(frozen=True)
 class ColumnSummary:
     name: str
@@ -62,7 +60,6 @@ class ColumnSummary:
         )
 
 
-@stored("leak")
 @dataclass(frozen=True)
 class Leak:
     column: str
@@ -70,25 +67,23 @@ class Leak:
     explained: float  # share of the target's variance
 
 
-@stored("gap_pattern")
 @dataclass(frozen=True)
 class GapPattern:
     columns: tuple[int, ...]  # positions in `Screening.columns` that are empty together
     n_rows: int
 
 
-@stored("screening")
 @dataclass(frozen=True)
 class Screening:
-    n_rows: int
-    rows_without_target: int
-    copied_rows: int  # beyond each record's first
-    columns: tuple[ColumnSummary, ...]
-    subject_ids: tuple[str, ...]  # features that may be a subject's id
-    leaks: tuple[Leak, ...]
-    patterns: tuple[GapPattern, ...]  # the commonest, first
-    n_patterns: int
-    complete_rows: int
+    n_rows: int = 0
+    rows_without_target: int = 0
+    copied_rows: int = 0  # beyond each record's first
+    columns: tuple[ColumnSummary, ...] = ()
+    subject_ids: tuple[str, ...] = ()  # features that may be a subject's id
+    leaks: tuple[Leak, ...] = ()
+    patterns: tuple[GapPattern, ...] = ()  # the commonest, first
+    n_patterns: int = 0
+    complete_rows: int = 0
     grouped_by: str = ""  # a subject's id that was found, not given, and groups the folds
     ordered_by: str = ""  # the time column
     target_codes: tuple[str, ...] = ()  # for gaps

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import product
-from typing import Any, TypeVar
+from typing import Any, Self, TypeVar
 
 import numpy as np
 from joblib import Parallel, delayed, effective_n_jobs
@@ -14,11 +14,11 @@ from missfit.arrays import Integers, Sample
 from missfit.errors import MissfitError
 from missfit.evaluate.bootstrap import hopeless
 from missfit.evaluate.metrics import Metric
-from missfit.progress import Listener, part, report, reporting_to, stretches
+from missfit.long_work import Listener, part, report, reporting_to, stretches
 from missfit.search import tasks
-from missfit.search.failures import explaining_machine_faults, warn_of_failures
 from missfit.search.folds import Fold, truth_of
 from missfit.search.space import Configuration, Imputation
+from missfit.search.tasks import explaining_machine_faults, warn_of_failures
 from missfit.search.training_set import ColumnChoice
 
 T = TypeVar("T")
@@ -27,7 +27,7 @@ SHARE_FOR_IMPUTING = 0.6  # of a multivariate imputer's stretch of the progress 
 
 
 @dataclass(frozen=True)
-class Protocol:
+class Validation:
     """How configurations are validated. Results depend on neither `n_jobs` nor `progress`."""
 
     folds: list[Fold]
@@ -37,21 +37,24 @@ class Protocol:
     choose_columns: ColumnChoice | None = None
     # With early dropping, a configuration competes with those for which this gives the same.
     dropping_group: Callable[[Configuration], Hashable] | None = None
+    fenced: bool = False  # whether wild values are pulled in first; the paper doesn't do that
     deadline: float = math.inf
     n_jobs: int | None = 1
     progress: Listener | None = None
 
 
 class Search:
-    """Runs on construction. `scores[c]` holds configuration c's out-of-fold scores.
+    """After `run`, `scores[c]` holds configuration c's out-of-fold scores.
 
     Imputers run in the order given. Under a deadline so do kinds of learner, each through all
     folds, so that something is finished whenever time runs out; the very first always finishes.
     """
 
-    def __init__(self, sample: Sample, space: Sequence[Configuration], protocol: Protocol) -> None:
-        self.sample, self.space, self.protocol = sample, list(dict.fromkeys(space)), protocol
-        self.truth = truth_of(sample, protocol.folds, protocol.units)
+    def __init__(
+        self, sample: Sample, space: Sequence[Configuration], validation: Validation
+    ) -> None:
+        self.sample, self.space, self.validation = sample, list(dict.fromkeys(space)), validation
+        self.truth = truth_of(sample, validation.folds, validation.units)
         precision = np.float32 if sample.n_classes else np.float64
         self.scores = np.zeros((len(self.space), *self.truth.targets.shape), precision)
         self.status = np.full(len(self.space), RUNNING, object)
@@ -59,18 +62,23 @@ class Search:
         self.learner_seconds = np.zeros(len(self.space))
         self.seconds = dict.fromkeys(("imputation", "selection", "learning"), 0.0)
         self._index = {configuration: i for i, configuration in enumerate(self.space)}
-        self._edges = np.cumsum([0, *(len(fold.valid) for fold in protocol.folds)])
+        self._edges = np.cumsum([0, *(len(fold.valid) for fold in validation.folds)])
+
+    def run(self) -> Self:
+        sample, validation = self.sample, self.validation
         # Threads cost nothing to start, and the kernels, LightGBM and BLAS release the GIL.
-        self._pool = Parallel(protocol.n_jobs, prefer="threads", return_as="generator")
-        # All configurations share a fold's standardised rows, so they must agree on this.
-        (fenced,) = {each.imputation.fenced for each in self.space}
-        with explaining_machine_faults(), self._pool, reporting_to(protocol.progress):
+        self._pool = Parallel(validation.n_jobs, prefer="threads", return_as="generator")
+        with explaining_machine_faults(), self._pool, reporting_to(validation.progress):
             self._folds = list(
                 self._pool(
                     delayed(tasks.FoldData)(
-                        sample, fold, protocol.choose_columns, protocol.seed + n, fenced
+                        sample,
+                        fold,
+                        validation.choose_columns,
+                        validation.seed + n,
+                        validation.fenced,
                     )
-                    for n, fold in enumerate(protocol.folds)
+                    for n, fold in enumerate(validation.folds)
                 )
             )
             imputers = _grouped(self.space, lambda each: each.imputation.name)
@@ -83,10 +91,11 @@ class Search:
         if len(self.complete) == 0:
             raise MissfitError(f"No configuration could be fitted. The first {self.status[0]}")
         warn_of_failures(self.space, self.status.tolist())
+        return self
 
     def _deadline(self) -> float:
         finished = (self.folds_done == len(self._folds)).any()
-        return self.protocol.deadline if finished else math.inf
+        return self.validation.deadline if finished else math.inf
 
     def _run_imputer(self, members: list[Configuration]) -> None:
         imputing = SHARE_FOR_IMPUTING * members[0].imputation.is_multivariate
@@ -97,8 +106,8 @@ class Search:
                 failed = [self._index[each] for each in members if each.imputation == setting]
                 self.status[failed] = values
         numbers = list(range(len(self._folds)))
-        waves = [[number] for number in numbers] if self.protocol.dropping_group else [numbers]
-        hurried = self.protocol.deadline < math.inf
+        waves = [[number] for number in numbers] if self.validation.dropping_group else [numbers]
+        hurried = self.validation.deadline < math.inf
         batches = _grouped(members, lambda each: hurried and each.learner.kin)
         with part(imputing, 1):
             for (batch, wave), start, stop in stretches(list(product(batches, waves)), lambda _: 1):
@@ -132,7 +141,7 @@ class Search:
 
     def _validate(self, members: list[Configuration], wave: list[int], fills: dict) -> None:
         branches = _grouped(members, _branch)
-        if len(branches) * len(wave) < 3 * (effective_n_jobs(self.protocol.n_jobs) - 1):
+        if len(branches) * len(wave) < 3 * (effective_n_jobs(self.validation.n_jobs) - 1):
             # Too few to keep the workers busy. Finer tasks repeat some encoding, to the same end.
             branches = _grouped(members, lambda each: (_branch(each), tasks.family_of(each)))
         work = [(number, branch) for branch in branches for number in wave]
@@ -161,17 +170,17 @@ class Search:
             self.learner_seconds[[self._index[each] for each in family]] += seconds / len(family)
 
     def _drop(self, members: list[Configuration], n_entries: int) -> None:
-        protocol = self.protocol
-        if protocol.dropping_group and len(members) > 1:
-            keys = [protocol.dropping_group(each) for each in members]
+        validation = self.validation
+        if validation.dropping_group and len(members) > 1:
+            keys = [validation.dropping_group(each) for each in members]
             labels = {key: label for label, key in enumerate(dict.fromkeys(keys))}
             indices = np.array([self._index[each] for each in members])
             dropped = hopeless(
                 self.scores[indices, :n_entries],
                 self.truth.head(n_entries),
-                protocol.metric,
+                validation.metric,
                 np.array([labels[key] for key in keys]),
-                protocol.seed,
+                validation.seed,
             )
             self.status[indices[dropped]] = DROPPED
 

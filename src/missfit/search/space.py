@@ -8,10 +8,10 @@ from typing import Any, ClassVar, TypeVar
 from missfit.arrays import Integers, Sample
 from missfit.errors import unknown_choice
 from missfit.impute import MeanModeImputer
+from missfit.learn.base import Learner
 from missfit.learn.boosting import Boosting
 from missfit.learn.forests import ExtraTrees, Forest, Tree
 from missfit.learn.kernel_ridge import KernelRidge
-from missfit.learn.learner import Learner
 from missfit.learn.ridge import Ridge
 from missfit.learn.svm import SVM
 from missfit.select import lasso_select, ses_select
@@ -55,7 +55,6 @@ class Imputation:
     name: str
     estimator: Any = field(default=None, compare=False)
     varied: str = ""  # what tells it from its siblings, also in another process
-    fenced: bool = False  # whether wild values are pulled in first; the paper doesn't do that
 
     @property
     def is_multivariate(self) -> bool:
@@ -90,12 +89,12 @@ def _spelt(settings: Mapping[str, Any]) -> str:
     return ", ".join(f"{name}={value}" for name, value in settings.items())
 
 
-def imputations(name: str, estimators: Sequence[Any], fenced: bool = False) -> list[Imputation]:
+def imputations(name: str, estimators: Sequence[Any]) -> list[Imputation]:
     """An imputer's settings, each labelled by the parameters in which they differ."""
     settings = [estimator.get_params() for estimator in estimators]
     varied = [key for key in settings[0] if len({repr(each.get(key)) for each in settings}) > 1]
     return [
-        Imputation(name, estimator, _spelt({key: each.get(key) for key in varied}), fenced)
+        Imputation(name, estimator, _spelt({key: each.get(key) for key in varied}))
         for estimator, each in zip(estimators, settings, strict=True)
     ]
 

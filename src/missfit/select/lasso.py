@@ -7,10 +7,10 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import lasso_path
 
 from missfit.arrays import Sample
-from missfit.learn.encoding import OneHot, observed_moments
+from missfit.model.scaling import OneHot, observed_moments
 from missfit.select.selection import Selection, thinned
 
-MOST_ROWS = 10_000
+MOST_LASSO_ROWS = 10_000
 # In a very wide table each category gets fewer levels, to keep the design near this width.
 MOST_LEVEL_COLUMNS = 2_000
 
@@ -23,7 +23,7 @@ def lasso_select(
     `penalty` is a share of the least penalty that selects nothing. A category is kept if any of
     its levels is, and the classes of a multiclass target share one selection.
     """
-    sample = thinned(sample, MOST_ROWS)
+    sample = thinned(sample, MOST_LASSO_ROWS)
     most_levels = MOST_LEVEL_COLUMNS // max(1, int(np.count_nonzero(sample.levels)))
     one_hot = OneHot.fit(sample.X, sample.levels, min(32, max(2, most_levels)))
     design = one_hot.apply(sample.X)

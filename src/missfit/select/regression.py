@@ -10,7 +10,7 @@ import numpy as np
 from missfit.arrays import Integers, Matrix, Vector
 from missfit.kernels import compiled
 
-MOST_STEPS = 30
+MOST_NEWTON_STEPS = 30
 CLOSE_ENOUGH = 0.01  # in deviance, before the last step's predicted gain is taken off
 COLLINEAR = 1e-9
 
@@ -68,7 +68,7 @@ def deviance(
     coefficients, step = np.zeros(size), np.zeros(size)
     coefficients[0] = np.log(mean / (1 - mean)) if logistic else mean
     best, rank = np.inf, 0
-    for iteration in range(MOST_STEPS):
+    for iteration in range(MOST_NEWTON_STEPS):
         system = np.zeros((size + 1, size))
         loss, product = 0.0, 1.0
         for row in range(n_rows):

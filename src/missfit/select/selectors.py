@@ -10,7 +10,7 @@ from sklearn.utils import Tags, check_consistent_length, check_scalar
 from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d, validate_data
 
 from missfit.arrays import Mask, Sample
-from missfit.impute.constant_filler import standardised_and_filled
+from missfit.model.fillers import standardised_and_filled
 from missfit.select.lasso import lasso_select
 from missfit.select.selection import Selection
 from missfit.select.ses import ses_select

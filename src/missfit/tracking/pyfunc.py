@@ -19,7 +19,7 @@ from missfit.errors import MissfitError
 if TYPE_CHECKING:
     from mlflow.models import ModelSignature
 
-    from missfit.auto.model import Model
+    from missfit.model.model import Model
     from missfit.tables import Schema
 
 
@@ -60,7 +60,7 @@ class ServedModel:
 
 
 def _load_pyfunc(data_path: str) -> ServedModel:
-    from missfit.auto.model import Model
+    from missfit.model.model import Model
 
     return ServedModel(Model.load(data_path))
 

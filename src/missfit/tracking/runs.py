@@ -10,12 +10,12 @@ from typing import TYPE_CHECKING, Any
 from uuid import uuid4
 
 if TYPE_CHECKING:
-    from missfit.auto.model import Model
+    from missfit.model.model import Model
 
 EXPERIMENT = "missfit"
 MODEL = "model"  # the folder among a run's artifacts that becomes its pyfunc model
 if TYPE_CHECKING:
-    from missfit.auto.model import Model
+    from missfit.model.model import Model
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,7 @@ def flatten(config: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
 
 def model_metrics(model: "Model", storable: bool = True) -> dict[str, float]:
     """The estimates, seconds and size that every fitted model logs."""
-    from missfit.store import size_bytes
+    from missfit.model.folder import size_bytes
 
     findings = model.findings
     return {

@@ -22,7 +22,7 @@ from missfit.tracking.runs import EXPERIMENT, MODEL, Run, fit_run, report_run
 if TYPE_CHECKING:
     from mlflow import MlflowClient
 
-    from missfit.auto.model import Model
+    from missfit.model.model import Model
 
 KEY_TAG = "missfit_key"
 FOLDER_TAG = "missfit_folder"

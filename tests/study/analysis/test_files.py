@@ -2,7 +2,7 @@ import pandas as pd
 import pytest
 
 from missfit import MissfitError
-from missfit.study.analysis.results import SCORES as LAYOUT
+from missfit.study.analysis.results import SCORES_FILE as LAYOUT
 from missfit.study.analysis.results import read_file, read_results
 
 SCORES = """\

@@ -14,7 +14,7 @@ from missfit.study.analysis.setting import RUN, Setting, against, long, minus, w
 from missfit.study.analysis.statistics import DIGITS
 
 Tables = dict[str, pd.DataFrame]
-NATIVE = "NATIVE"
+NATIVE_LABEL = "NATIVE"
 COSTS = ("fit_seconds", "imputer_size_bytes")
 # For score files that don't count their configurations.
 PAPER_GRID_SIZES = {"MM": 1, "MF": 2, "SOFT": 3, "PPCA": 3, "DAE": 9, "GAIN": 6}
@@ -91,9 +91,9 @@ def native_handling(setting: Setting) -> Tables:
     """Learners that take gaps, less each imputer. They can't select, so neither side does."""
     rows = setting.rows
     scores = wide(rows[rows["headline_indicators"] & (rows["selection"] == "none")], setting.metric)
-    if NATIVE not in scores or scores.shape[1] < 2:
+    if NATIVE_LABEL not in scores or scores.shape[1] < 2:
         scores = setting.scores
-    return comparison("native", setting, -against(scores, NATIVE))
+    return comparison("native", setting, -against(scores, NATIVE_LABEL))
 
 
 def selection(setting: Setting) -> Tables:

@@ -5,8 +5,8 @@ from sklearn.cluster import KMeans
 from sklearn.metrics import silhouette_score
 
 from missfit.arrays import Integers, Matrix, Vector
-from missfit.impute.constant_filler import standardised_and_filled
-from missfit.learn.encoding import OneHot
+from missfit.model.fillers import standardised_and_filled
+from missfit.model.scaling import OneHot
 
 MOST_ROWS_CLUSTERED = 2_000  # a silhouette compares every pair of rows
 

@@ -12,7 +12,7 @@ from missfit.tables.gaps import GAPS_AMONG_NUMBERS
 from missfit.tables.levels import folded
 
 # Each can be compared across datasets, which RMSE and MAE can't, and higher is better.
-METRICS = {"auc": "AUC", "accuracy": "accuracy", "f1": "F1", "r2": "R²"}
+METRIC_LABELS = {"auc": "AUC", "accuracy": "accuracy", "f1": "F1", "r2": "R²"}
 QUALITY_MEASURES = ("r2", "accuracy")  # of filled numbers, and of filled categories
 SELECTIONS = ("overall", "none", "enforced")
 
@@ -35,8 +35,8 @@ RANGES = {
     **dict.fromkeys(["fit_seconds", "imputer_size_bytes", "n_configurations"], COUNT),
     **dict.fromkeys(["n_selected", "n_indicators_selected"], COUNT),
 }
-CELL = ["dataset", "mechanism", "percentage", "seed", "imputer"]
-KEYS = (*CELL, *CHOICES)
+CELL_KEYS = ["dataset", "mechanism", "percentage", "seed", "imputer"]
+KEYS = (*CELL_KEYS, *CHOICES)
 
 
 @dataclass(frozen=True)
@@ -53,15 +53,15 @@ class Layout:
 
 
 _RUN = ("dataset", "mechanism", "percentage")
-SCORES = Layout(
+SCORES_FILE = Layout(
     (*_RUN, "imputer", "indicators", "selection"),
-    tuple(METRICS),
+    tuple(METRIC_LABELS),
     ("cv_score", "imputer_size_bytes", "n_configurations", "n_selected", "n_indicators_selected"),
 )
-COMPLETE = Layout(("dataset",), tuple(METRICS))
-WHOLE_SEARCH = Layout(_RUN, tuple(METRICS))
+COMPLETE_FILE = Layout(("dataset",), tuple(METRIC_LABELS))
+WHOLE_SEARCH_FILE = Layout(_RUN, tuple(METRIC_LABELS))
 TIMES = Layout((*_RUN, "imputer"), ("fit_seconds",))
-QUALITY = Layout((*_RUN, "imputer", "half", "metric"), ("value",))
+QUALITY_FILE = Layout((*_RUN, "imputer", "half", "metric"), ("value",))
 UNFINISHED = Layout((*_RUN, "imputer"), ())
 META_FEATURES = Layout(("dataset",), ())  # every other column but `task` is a meta-feature
 
@@ -169,32 +169,34 @@ def read_results(
     whole_search: Path | str | None = None,
     absent: Path | str | None = None,
 ) -> Results:
-    rows = read_file(scores, SCORES)
+    rows = read_file(scores, SCORES_FILE)
     rows = rows.assign(seed=rows.get("seed", 0))
-    for name in SCORES.numbers:
+    for name in SCORES_FILE.numbers:
         rows[name] = rows.get(name, np.nan)
-    if rows[list(METRICS)].isna().all(axis=None):
+    if rows[list(METRIC_LABELS)].isna().all(axis=None):
         raise MissfitError(f"{scores} holds no scores.")
     _mark_headlines(rows)
 
     rows = _joined(rows, read_file(times, TIMES), {"fit_seconds": "fit_seconds"})
-    whole = read_file(complete, COMPLETE)
+    whole = read_file(complete, COMPLETE_FILE)
     # Where the complete tables were run once an imputer, all are measured from the same mean.
     whole = whole.drop(
         columns=["mechanism", "percentage", "imputer", "indicators"], errors="ignore"
     )
     if "selection" in whole:
         whole = whole[whole["selection"] == "overall"]
-    rows = _joined(rows, whole, {metric: f"complete_{metric}" for metric in METRICS})
-    winners = read_file(whole_search, WHOLE_SEARCH)
+    rows = _joined(rows, whole, {metric: f"complete_{metric}" for metric in METRIC_LABELS})
+    winners = read_file(whole_search, WHOLE_SEARCH_FILE)
     winners = winners.drop(columns=["imputer", "indicators"], errors="ignore")
-    rows = _joined(rows, winners, {metric: f"whole_search_{metric}" for metric in METRICS})
-    fills = read_file(quality, QUALITY)
+    rows = _joined(rows, winners, {metric: f"whole_search_{metric}" for metric in METRIC_LABELS})
+    fills = read_file(quality, QUALITY_FILE)
     for measure in QUALITY_MEASURES:
         tested = fills[(fills["half"] == "test") & (fills["metric"] == measure)]
         rows = _joined(rows, tested, {"value": f"quality_{measure}"})
     features = read_file(meta_features, META_FEATURES)
-    rows = _joined(rows, features, {name: f"meta:{name}" for name in features if name not in CELL})
+    rows = _joined(
+        rows, features, {name: f"meta:{name}" for name in features if name not in CELL_KEYS}
+    )
     return Results(rows, fills, read_file(absent, UNFINISHED))
 
 
@@ -209,7 +211,7 @@ def _mark_headlines(rows: pd.DataFrame) -> None:
 
 def _joined(rows: pd.DataFrame, other: pd.DataFrame, names: dict[str, str]) -> pd.DataFrame:
     """Add columns of `other` under new names, matched on the keys that both tables have."""
-    keys = [key for key in [*CELL, "indicators"] if key in other]
+    keys = [key for key in [*CELL_KEYS, "indicators"] if key in other]
     if "seed" in keys and not rows["seed"].isin(other["seed"]).all():
         keys.remove("seed")
     added = other.reindex(columns=[*keys, *names]).rename(columns=names)

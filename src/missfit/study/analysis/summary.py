@@ -8,7 +8,7 @@ import pandas as pd
 
 from missfit.errors import unknown_choice
 from missfit.study.analysis import comparisons
-from missfit.study.analysis.results import CELL, METRICS, Results
+from missfit.study.analysis.results import CELL_KEYS, METRIC_LABELS, Results
 from missfit.study.analysis.setting import RUN, Options, Setting
 
 PAPER_REFERENCES = ("MM", "DAE")
@@ -55,7 +55,7 @@ def analyze(results: Results, options: Options) -> Analysis:
     scores = results.scores.sort_values(
         "imputer", key=lambda names: names.map(imputers.index), kind="stable"
     )
-    metrics = [metric for metric in METRICS if scores[metric].notna().any()]
+    metrics = [metric for metric in METRIC_LABELS if scores[metric].notna().any()]
     mechanisms = sorted(results.scores["mechanism"].unique(), key=lambda name: name != "native")
 
     parts = defaultdict(list)
@@ -90,8 +90,8 @@ def absent_cells(scores: pd.DataFrame, unfinished: pd.DataFrame) -> pd.DataFrame
     Under each mechanism, every imputer is expected on every dataset, percentage and seed seen
     there, with each variant that the imputer has anywhere and each metric that the dataset has.
     """
-    present = scores[list(METRICS)].notna()
-    found = present.sum(axis=1).groupby([scores[key] for key in CELL]).sum()
+    present = scores[list(METRIC_LABELS)].notna()
+    found = present.sum(axis=1).groupby([scores[key] for key in CELL_KEYS]).sum()
     metrics = present.groupby(scores["dataset"]).any().sum(axis=1)
     variants = scores.drop_duplicates(["imputer", "indicators", "selection"])["imputer"]
     cells = pd.DataFrame(
@@ -100,7 +100,7 @@ def absent_cells(scores: pd.DataFrame, unfinished: pd.DataFrame) -> pd.DataFrame
             for mechanism, rows in scores.groupby("mechanism", sort=False)
             for dataset, *rest in product(*(rows[key].unique() for key in RUN), variants.unique())
         ],
-        columns=CELL,
+        columns=CELL_KEYS,
     )
     counts = found.reindex(pd.MultiIndex.from_frame(cells), fill_value=0).to_numpy()
     expected = cells["imputer"].map(variants.value_counts()) * cells["dataset"].map(metrics)
@@ -109,7 +109,7 @@ def absent_cells(scores: pd.DataFrame, unfinished: pd.DataFrame) -> pd.DataFrame
     if unfinished.empty:
         return cells
     planned = unfinished.assign(seed=unfinished.get("seed", 0), has="no scores")
-    return pd.concat([cells, planned[cells.columns]]).drop_duplicates(CELL)
+    return pd.concat([cells, planned[cells.columns]]).drop_duplicates(CELL_KEYS)
 
 
 def absent_inputs(scores: pd.DataFrame) -> list[str]:
@@ -118,7 +118,7 @@ def absent_inputs(scores: pd.DataFrame) -> list[str]:
     wanted = [(label, scores[column].notna()) for column, label in OPTIONAL.items()]
     wanted += [
         (f"Complete-data scores for {label}", scored[f"complete_{metric}"].notna())
-        for metric, label in METRICS.items()
+        for metric, label in METRIC_LABELS.items()
         for scored in [simulated.dropna(subset=metric)]
     ]
     for label, rows, prefix in [

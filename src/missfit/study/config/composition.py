@@ -19,6 +19,7 @@ from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import ConfigAttributeError, OmegaConfBaseException
 from yaml import YAMLError
 
+from missfit import SHIPPED
 from missfit.errors import MissfitError, unknown_choice
 from missfit.study.config.options import (
     GROUPS,
@@ -31,9 +32,7 @@ from missfit.study.config.options import (
 )
 from missfit.tracking.runs import flatten
 
-PACKAGE = Path(__file__).parents[2]
 # A wheel holds conf/, dvc.yaml and params.yaml in the package; a checkout, at its root.
-SHIPPED = PACKAGE if (PACKAGE / "conf").is_dir() else PACKAGE.parents[1]
 HYDRA_VERSION = "1.3"
 PARAMS = Path("params.yaml")
 

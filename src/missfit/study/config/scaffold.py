@@ -5,8 +5,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+from missfit import SHIPPED
 from missfit.errors import MissfitError
-from missfit.study.config.composition import SHIPPED
 
 DVC_CONFIG = Path(".dvc/config")
 IGNORED = (

@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
 
-from missfit.report.figures import WIDTH, Look, imputer_looks, short_label, svg_figure
+from missfit.report.page import WIDTH, Look, imputer_looks, short_label, svg_figure
 from missfit.study.report.view import COST_NAMES, MEASURE_NAMES, View, by_mechanism
 
 # Table 4's names for the published file's longest columns.

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import pandas as pd
 
-from missfit.study.analysis.results import METRICS
+from missfit.study.analysis.results import METRIC_LABELS
 from missfit.study.analysis.summary import Analysis
 
 COST_NAMES = {"fit_seconds": "time", "imputer_size_bytes": "size"}
@@ -56,7 +56,7 @@ class View:
 
     @property
     def label(self) -> str:
-        return METRICS[self.metric]
+        return METRIC_LABELS[self.metric]
 
     @property
     def baseline(self) -> str:

@@ -10,11 +10,9 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import pandas as pd
 
-from missfit.auto.holdout import search_and_score
-from missfit.impute import FitJob
 from missfit.impute.quality import imputation_quality
-from missfit.learn.encoding import Scaler
 from missfit.study.run.datasets import split
+from missfit.study.run.holdout import search_and_score
 from missfit.study.run.jobs import Job, build_imputers
 from missfit.study.run.results import pack_result
 from missfit.tables import Schema
@@ -71,10 +69,8 @@ def assess_cell(job: Job, n_jobs: int = 1, progress: Progress = None) -> bytes:
     mask = pd.DataFrame(job.mask, columns=job.dataset.X.columns)
     mask = mask[[column.label for column in schema.columns]].to_numpy()
     holed = np.where(mask, np.nan, truth)
-    scaler = Scaler.fit(holed[train], schema.levels)
     (imputer,) = build_imputers(job.cell.imputer, grid=False)
-    (filler,) = imputer.fit_fillers([FitJob(imputer, scaler.apply(holed[train]), schema.levels)])
-    filled = scaler.invert(filler.fill(scaler.apply(holed)))
+    filled = imputer.fit_filling(holed[train], schema.levels).fill(holed)
     rows = [
         {"half": half, "metric": metric, "value": value}
         for half, rows in (("train", train), ("test", test))

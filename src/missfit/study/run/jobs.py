@@ -14,13 +14,13 @@ from sklearn.base import clone
 from sklearn.model_selection import ParameterGrid
 
 from missfit.arrays import Mask
-from missfit.auto.holdout import planned_space
 from missfit.errors import MissfitError
 from missfit.impute import BaseImputer, ExternalImputer
-from missfit.impute.parameters import check_parameters
+from missfit.impute.base import check_parameters
 from missfit.study.config.options import Cell, DatasetOption, ImputerOption
 from missfit.study.run.datasets import Dataset, draw_mask
 from missfit.study.run.fingerprints import code_digest, digest
+from missfit.study.run.holdout import planned_space
 from missfit.study.run.results import COMPLETE
 
 
@@ -119,7 +119,7 @@ def settle_imputer(cell: Cell) -> Cell:
         grid = search.imputer_grids.get(option.name, option.grid)
         estimator = shared | option.estimator
         if isinstance(default, BaseImputer) and (accepted | estimator).get("device") == "auto":
-            from missfit.impute.networks.runtime import choose_device
+            from missfit.networks.training import choose_device
 
             estimator["device"] = choose_device("auto").type
         option = replace(option, estimator=estimator, grid=grid)

@@ -99,7 +99,7 @@ def _joined(rows: Sequence[Row], is_lower_a_header: bool) -> list[str]:
     upper, lower = ([cell.strip() for cell in row] for row in rows[:2])
     if len(upper) != len(lower) or not any(upper) or _is_note(upper) or len(rows) < 3:
         return []
-    spans: list[str] = list(accumulate(upper, lambda last, name: name or last))
+    spans = list(accumulate(upper, lambda last, name: name or last, initial=""))[1:]
     pairs = zip(spans, upper, lower, strict=True)
     names = [f"{span} {low}".strip() if low else up for span, up, low in pairs]
     named = [name for name in names if name]

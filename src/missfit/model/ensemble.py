@@ -1,0 +1,88 @@
+"""Fitted configurations, and the weighted mean of several that a saved model predicts with."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from missfit.arrays import Integers, Matrix, Vector
+from missfit.model.features import Features
+from missfit.model.fillers import Filler
+from missfit.model.packing import stored
+from missfit.model.predictors import Predictor, probabilities
+from missfit.model.scaling import Scaler
+
+
+def with_indicators(filled: Matrix, original: Matrix) -> Matrix:
+    """The filled columns, then for each of them one that says where its gaps were."""
+    return np.hstack([filled, np.isnan(original)])
+
+
+@stored("preparation")
+@dataclass(frozen=True)
+class Preparation:
+    """Takes some columns, standardises them, fills their gaps and appends their indicators."""
+
+    columns: Integers
+    scaler: Scaler
+    filler: Filler | None
+
+    def apply(self, X: Matrix) -> Matrix:
+        scaled = self.scaler.apply(X[:, self.columns])
+        return with_indicators(self.filler.fill(scaled) if self.filler else scaled, scaled)
+
+
+@stored("pipeline")
+@dataclass(frozen=True)
+class Pipeline:
+    """One configuration, fitted. Pipelines share the steps that they have in common."""
+
+    preparation: Preparation
+    selected: Integers  # among the prepared columns
+    features: Features
+    predictor: Predictor
+    slope: float  # with `offset`, turns scores into calibrated log-odds or the target's units
+    offset: Vector
+
+    def reads(self) -> Integers:
+        """The input columns that the prediction depends on."""
+        columns, filler = self.preparation.columns, self.preparation.filler
+        used = self.selected[self.features.sources()[self.predictor.reads()]]
+        if filler and filler.multivariate and (used < len(columns)).any():
+            return columns
+        return np.unique(columns[used % len(columns)])
+
+
+@stored("ensemble")
+@dataclass(frozen=True)
+class Ensemble:
+    """Predicts probabilities (rows, outputs), or a regression's values (rows, 1)."""
+
+    pipelines: tuple[Pipeline, ...]
+    weights: Vector
+    is_regression: bool
+
+    @cached_property
+    def preparations(self) -> list[Preparation]:
+        return list({id(each.preparation): each.preparation for each in self.pipelines}.values())
+
+    def predict(self, X: Matrix) -> Matrix:
+        return self.from_prepared([preparation.apply(X) for preparation in self.preparations])
+
+    def from_prepared(self, matrices: Sequence[Matrix]) -> Matrix:
+        prepared = dict(zip(map(id, self.preparations), matrices, strict=True))
+        encoded: dict[int, Matrix] = {}
+        total = np.zeros(1)
+        for pipeline, weight in zip(self.pipelines, self.weights, strict=True):
+            features = pipeline.features
+            if id(features) not in encoded:
+                selected = prepared[id(pipeline.preparation)][:, pipeline.selected]
+                encoded[id(features)] = features.apply(selected)
+            scores = pipeline.predictor.scores(encoded[id(features)])
+            scores = pipeline.slope * scores + pipeline.offset
+            total = total + weight * (scores if self.is_regression else probabilities(scores))
+        return total
+
+    def reads(self) -> Integers:
+        return np.unique(np.concatenate([pipeline.reads() for pipeline in self.pipelines]))

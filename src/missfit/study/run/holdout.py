@@ -1,0 +1,170 @@
+"""One cell of the study: a search on the train half, then one look at the test half."""
+
+import pickle
+import time
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from missfit.arrays import Sample, Task
+from missfit.errors import MissfitError, unknown_choice
+from missfit.evaluate.bootstrap import Bootstrap, estimate_of
+from missfit.evaluate.calibration import tuned_class_weights
+from missfit.evaluate.metrics import METRICS, metric_for
+from missfit.evaluate.truth import Truth
+from missfit.impute import BaseImputer, ExternalImputer
+from missfit.model.model import Model
+from missfit.search import space
+from missfit.search.executor import Search, Validation
+from missfit.search.finishing import Finisher
+from missfit.search.folds import stratified_folds
+from missfit.tables import Schema, Target
+
+PLAN_KEYS = ("folds", "repeats", "early_dropping", "selectors", "learners")
+
+
+@dataclass(frozen=True)
+class Winner:
+    """The CV winner among the configurations with one choice of indicators and selection."""
+
+    indicators: bool
+    selection: str  # none, enforced or overall
+    # auc, accuracy and f1 (macro averages when multiclass); r2, rmse and mae for regression.
+    test_scores: dict[str, float]
+    cv_score: float
+    configuration: str
+    imputer_size_bytes: int
+    imputer_fit_seconds: float  # one stand-alone fit on the train half, compilation excluded
+    n_selected: int
+    n_indicators_selected: int
+
+
+@dataclass(frozen=True)
+class Holdout:
+    winners: tuple[Winner, ...]
+    best: Winner  # the CV winner among them
+    model: Model  # of `best`; its `findings` hold the estimate, the leaderboard and the seconds
+    storable: bool  # False for a third-party imputer, which has no array form
+
+
+def planned_space(
+    imputer_name: str, imputers: Sequence[Any], plan: Mapping[str, Any]
+) -> list[space.Configuration]:
+    """The configurations of a cell. A mistake in `plan` is refused here, before any work."""
+    for key in plan.keys() - PLAN_KEYS:
+        raise unknown_choice("setting of a search's plan", key, PLAN_KEYS)
+    if absent := [key for key in PLAN_KEYS if key not in plan]:
+        raise MissfitError(f"The search's plan lacks {', '.join(absent)}.")
+    for key, least in (("folds", 2), ("repeats", 1)):
+        if not (isinstance(plan[key], int) and plan[key] >= least):
+            raise MissfitError(f"{key} must be a whole number from {least} up, not {plan[key]!r}.")
+    settings = [space.Imputation(imputer_name)]
+    if imputers:
+        ours = [e if isinstance(e, BaseImputer) else ExternalImputer(e) for e in imputers]
+        settings = space.imputations(imputer_name, ours)
+    return space.configurations(
+        settings,
+        (False, True),
+        [None, *space.expand("selector", plan["selectors"], space.SELECTORS)],
+        space.expand("learner", plan["learners"], space.LEARNERS),
+    )
+
+
+def search_and_score(
+    train: Any,
+    y_train: Any,
+    test: Any,
+    y_test: Any,
+    *,
+    task: Task,
+    imputer_name: str,
+    imputers: Sequence[Any],
+    plan: Mapping[str, Any],
+    seed: int,
+    n_jobs: int = 1,
+    progress: Callable[[float], None] | None = None,
+) -> Holdout:
+    """Search one imputer's settings on the train half and score each winner on the test half.
+
+    `imputers` holds an unfitted transformer for each setting, and is empty for `native`. `plan` is
+    an option of `conf/search` as plain containers. `progress` is told the share that is done.
+    """
+    started = time.process_time()
+    configurations = planned_space(imputer_name, imputers, plan)
+    schema, target = Schema.infer(train), Target.infer(y_train, task)
+    sample, held_out = (
+        Sample(schema.encode(table), schema.levels, target.encode(y), target.n_classes)
+        for table, y in ((train, y_train), (test, y_test))
+    )
+    rows, metric = np.arange(len(sample.y)), metric_for(task)
+    validation = Validation(
+        folds=stratified_folds(sample, rows, plan["folds"], plan["repeats"], seed),
+        units=rows,
+        metric=metric,
+        seed=seed,
+        dropping_group=_reported_group if plan["early_dropping"] else None,
+        n_jobs=n_jobs,
+        progress=progress,
+    )
+    with threadpool_limits(1):
+        search = Search(sample, configurations, validation).run()
+        finals = _Finals(search, held_out)
+        winners = []
+        for indicators in (False, True):
+            for selection in ("none", "enforced", "overall"):
+                for place in finals.order.tolist():
+                    group = _reported_group(finals.configurations[place])
+                    if group[0] == indicators and selection in (group[1], "overall"):
+                        winners.append(finals.winner(place, selection))
+                        break
+        out_of_bag = Bootstrap(finals.scores, search.truth, metric, seed).of_winner()
+
+    first = int(finals.order[0])
+    best, estimate = finals.winner(first, "overall"), estimate_of(metric, out_of_bag, search.truth)
+    model = finals.model(
+        finals.alone(first), schema, target, started, {}, effort="study", estimate=estimate
+    )
+    storable = not isinstance(configurations[0].imputation.estimator, ExternalImputer)
+    return Holdout(tuple(winners), best, model, storable)
+
+
+def _reported_group(configuration: space.Configuration) -> tuple[bool, str]:
+    return configuration.indicators, "enforced" if configuration.selector else "none"
+
+
+class _Finals(Finisher):
+    """Refits single configurations, and scores them on the test half."""
+
+    def __init__(self, search: Search, held_out: Sample) -> None:
+        super().__init__(search)
+        self.held_out = held_out
+        self.alone = cache(lambda place: self.refit(np.eye(1, len(self.order), place)[0]))
+
+    def winner(self, place: int, selection: str) -> Winner:
+        configuration, refitted = self.configurations[place], self.alone(place)
+        ensemble = refitted.ensemble
+        predictions, truth = ensemble.predict(self.held_out.X), Truth.of(self.held_out)
+        tuned = () if truth.is_regression else ("accuracy", "f1")
+        class_weights = {name: tuned_class_weights(refitted.out_of_fold, name) for name in tuned}
+        reported = ("r2", "rmse", "mae") if truth.is_regression else ("auc", "accuracy", "f1")
+        prepared = self.refitter.prepared(configuration.imputation)
+        filler, selected = prepared.preparation.filler, ensemble.pipelines[0].selected
+        external = isinstance(configuration.imputation.estimator, ExternalImputer)
+        return Winner(
+            indicators=configuration.indicators,
+            selection=selection,
+            test_scores={
+                name: METRICS[name].score(predictions, truth, class_weights.get(name))
+                for name in reported
+            },
+            cv_score=float(self.cv_scores[place]),
+            configuration=str(configuration),
+            imputer_size_bytes=len(pickle.dumps(filler)) if external else prepared.size_bytes(),
+            imputer_fit_seconds=prepared.fit_seconds,
+            n_selected=len(selected),
+            n_indicators_selected=int((selected >= len(self.held_out.levels)).sum()),
+        )
