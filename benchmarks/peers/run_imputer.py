@@ -58,6 +58,11 @@ def miceforest():
 
 def hyperimpute():
     os.environ["JOBLIB_MULTIPROCESSING"] = "0"  # workers' CPU time would go uncounted
+    from sklearn import linear_model
+
+    # It passes an argument that scikit-learn has dropped, with the value that is now the only way.
+    logistic = linear_model.LogisticRegression
+    linear_model.LogisticRegression = lambda multi_class, **rest: logistic(**rest)
     from hyperimpute.plugins.imputers import Imputers
 
     imputer = Imputers().get("hyperimpute")

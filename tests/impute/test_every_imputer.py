@@ -17,7 +17,7 @@ from missfit.long_work import OutOfTime, until
 from missfit.model import folder as store
 
 CONF = Path(__file__).parents[2] / "conf" / "imputer"
-QUICK = {"n_estimators": 5, "max_steps": 20, "steps": 20, "max_iter": 2}
+QUICK = {"n_estimators": 5, "max_steps": 20, "steps": 20, "max_iter": 2, "effort": "quick"}
 ENOUGH = {"n_estimators": 20, "max_steps": 300, "steps": 600}
 
 

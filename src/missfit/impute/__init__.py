@@ -1,5 +1,6 @@
 """Imputers for tables of numbers and categories, as scikit-learn transformers."""
 
+from missfit.impute.auto import AutoImputer
 from missfit.impute.averages import KNNImputer, MeanModeImputer
 from missfit.impute.base import BaseImputer, FitJob
 from missfit.impute.contract import check_imputer
@@ -8,9 +9,11 @@ from missfit.impute.iterative import IterativeImputer
 from missfit.impute.low_rank import PPCAImputer, SoftImputer
 from missfit.impute.missforest import MissForestImputer
 from missfit.impute.neural import DAEImputer, GAINImputer
+from missfit.impute.pooling import pool
 
 # By the names that configs and the command line use.
 IMPUTERS: dict[str, type[BaseImputer]] = {
+    "auto": AutoImputer,
     "mean_mode": MeanModeImputer,
     "missforest": MissForestImputer,
     "soft_impute": SoftImputer,
@@ -23,6 +26,7 @@ IMPUTERS: dict[str, type[BaseImputer]] = {
 
 __all__ = [
     "IMPUTERS",
+    "AutoImputer",
     "BaseImputer",
     "DAEImputer",
     "ExternalImputer",
@@ -35,4 +39,5 @@ __all__ = [
     "PPCAImputer",
     "SoftImputer",
     "check_imputer",
+    "pool",
 ]

@@ -43,6 +43,7 @@ def _optional(rule: Rule) -> Rule:
 COUNT = Rule(
     "a whole number from 1 up", lambda value: isinstance(value, Integral) and int(value) > 0
 )
+SWITCH = Rule("True or False", lambda value: value in (True, False))
 POSITIVE = _number("above 0", lambda value: 0 < value < math.inf)
 SHARE = _number("above 0 and at most 1", lambda value: 0 < value <= 1)
 SEED = Rule(
@@ -51,7 +52,7 @@ SEED = Rule(
 )
 
 RULES = {
-    "add_indicator": Rule("True or False", lambda value: value in (True, False)),
+    "add_indicator": SWITCH,
     "alpha": POSITIVE,
     "batch_size": COUNT,
     "device": Rule(
@@ -59,6 +60,7 @@ RULES = {
         lambda name: bool(re.fullmatch(r"auto|cpu|cuda(:\d+)?", str(name))),
     ),
     "dropout": _number("from 0 to below 1", lambda value: 0 <= value < 1),
+    "effort": Rule("'quick' or 'standard'", lambda name: name in ("quick", "standard")),
     "epochs": COUNT,
     "hint_rate": _number("from 0 to 1", lambda value: 0 <= value <= 1),
     "learning_rate": _optional(POSITIVE),
@@ -75,6 +77,7 @@ RULES = {
     "n_neighbors": COUNT,
     "objective": Rule("'masked' or 'published'", lambda name: name in ("masked", "published")),
     "random_state": _optional(SEED),
+    "skip_complete": SWITCH,
     "steps": COUNT,
     "theta": COUNT,
     "variance_explained": SHARE,
@@ -164,10 +167,17 @@ class BaseImputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
 
         Named columns may come in any order, and leave in that of `fit`.
         """
+        table, matrix = self._read(X)
+        return self._written(X, table, matrix, Filling(self.scaler_, self.filler_).fill(matrix))
+
+    def _read(self, X: Any) -> tuple[pd.DataFrame, Matrix]:
         check_is_fitted(self, "filler_")
         table = self._as_at_fit(as_frame(X))
-        matrix = self.schema_.encode(table)
-        result = self.schema_.fill_gaps(table, Filling(self.scaler_, self.filler_).fill(matrix))
+        return table, self.schema_.encode(table)
+
+    def _written(self, X: Any, table: pd.DataFrame, matrix: Matrix, filled: Matrix) -> Any:
+        """`filled` in the form of `X`, which `_read` gave as `table` and `matrix`."""
+        result = self.schema_.fill_gaps(table, filled)
         if len(self.indicator_columns_):
             gaps = np.isnan(matrix[:, self.indicator_columns_]).astype(np.float64)
             indicators = pd.DataFrame(gaps, result.index, self._indicator_names(self._labels))

@@ -9,6 +9,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
+import missfit.model.blend_filler
 import missfit.model.embedded_fillers  # noqa: F401  (registers those fillers for loading)
 from missfit.arrays import Integers, Matrix, Vector
 from missfit.errors import MissfitError, MissfitWarning

@@ -81,6 +81,7 @@ class Look(NamedTuple):
 # Okabe and Ito's palette, then some of Paul Tol's. The markers repeat what the colours say.
 LOOKS = {
     ("MM", "mean_mode"): Look("#777777", "o"),
+    ("AUTO", "auto"): Look("#332288", "*"),
     ("MF", "missforest"): Look("#009E73", "^"),
     ("SOFT", "soft_impute"): Look("#56B4E9", "v"),
     ("PPCA", "ppca"): Look("#E69F00", "s"),
@@ -90,8 +91,8 @@ LOOKS = {
     ("KNN", "knn"): Look("#CC79A7", "<"),
     ("ITER", "iterative"): Look("#882255", ">"),
 }
-SPARE_COLORS = ("#332288", "#999933", "#44AA99", "#661100", "#AA4499")
-SPARE_MARKERS = "*hdp"
+SPARE_COLORS = ("#999933", "#44AA99", "#661100", "#AA4499")
+SPARE_MARKERS = "hdp"
 
 
 def imputer_looks(imputers: Iterable[str]) -> dict[str, Look]:

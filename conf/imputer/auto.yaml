@@ -1,0 +1,3 @@
+label: AUTO
+estimator: {_target_: missfit.impute.AutoImputer}
+grid: {}
