@@ -4,7 +4,7 @@ export PATH := $(CURDIR)/.venv/bin:$(PATH)
 export DVC_NO_ANALYTICS := 1
 export MLFLOW_DISABLE_TELEMETRY := true
 
-.PHONY: benchmark install study test
+.PHONY: benchmark environments install study test
 
 install: .venv/installed
 
@@ -25,6 +25,10 @@ test: install
 	.venv/bin/lint-imports
 	.venv/bin/mypy
 	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 .venv/bin/pytest -q -rs -n 2 --dist worksteal
+
+# New environments: the light install, a logged model's, the lowest and newest versions, AutoGluon's.
+environments: install
+	.venv/bin/python tools/check_environments.py $(CHECKS)
 
 .venv-peers/installed: benchmarks/peers/requirements.txt
 	$(PYTHON) -m venv .venv-peers

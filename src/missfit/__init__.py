@@ -20,7 +20,11 @@ __all__ = [
 ]
 
 # Holds conf/, dvc.yaml and params.yaml: the package once it is installed, and else the checkout.
-SHIPPED = next(folder for folder in Path(__file__).parents if (folder / "conf").is_dir())
+# The copy in a logged model has none of them.
+SHIPPED = next(
+    (folder for folder in Path(__file__).parents if (folder / "conf").is_dir()),
+    Path(__file__).parent,
+)
 
 
 def __getattr__(name: str) -> Any:
@@ -28,4 +32,12 @@ def __getattr__(name: str) -> Any:
     if name not in __all__:
         raise AttributeError(f"module 'missfit' has no attribute {name!r}")
     module = "tables" if name == "read_table" else "auto.estimators"
-    return getattr(import_module(f"missfit.{module}"), name)
+    try:
+        return getattr(import_module(f"missfit.{module}"), name)
+    except ModuleNotFoundError as error:
+        from missfit import light
+
+        if name == "load":
+            return light.load
+        advice = light.install_advice(f"missfit.{name}", error)
+        raise ModuleNotFoundError(advice, name=error.name) from None

@@ -11,6 +11,7 @@ import typer
 from missfit.cli import fit, flags, impute, predict, study
 from missfit.cli.startup import check_address_space
 from missfit.errors import MissfitError
+from missfit.light import install_advice
 
 BAD_INPUT = 2
 
@@ -42,6 +43,9 @@ def main(arguments: Sequence[str] | None = None) -> None:
             build_app()(args=arguments, prog_name="missfit")
     except (MissfitError, OSError) as error:
         print(f"Error: {error}", file=sys.stderr)
+        sys.exit(BAD_INPUT)
+    except ModuleNotFoundError as error:
+        print(f"Error: {install_advice('This command', error)}", file=sys.stderr)
         sys.exit(BAD_INPUT)
     except MemoryError:
         print("Error: Out of memory. Allow more, or use fewer rows or columns.", file=sys.stderr)

@@ -11,12 +11,11 @@ from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
 from uuid import uuid4
 
-from filelock import FileLock
-
 from missfit.atomic import write_atomically
 from missfit.errors import MissfitError
 
 if TYPE_CHECKING:
+    from filelock import BaseFileLock
     from mlflow import MlflowClient
 
 DATABASE = Path("mlflow.db")  # where `mlflow ui` looks
@@ -65,8 +64,10 @@ def sqlite_uri(path: Path) -> str:
     return uri
 
 
-def folder_lock() -> FileLock:
+def folder_lock() -> "BaseFileLock":
     """Processes that share a folder take turns, or both might create one database or one run."""
+    from filelock import FileLock  # a served model imports this module, and has no filelock
+
     WORK.mkdir(exist_ok=True)
     return FileLock(WORK / "mlflow.lock")
 

@@ -2,12 +2,10 @@
 
 import csv
 import io
-import json
 import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cache, cached_property
-from importlib.metadata import distribution
+from functools import cached_property
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any
@@ -15,6 +13,7 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from missfit.errors import MissfitError
+from missfit.tracking.requirements import pip_requirements, write_wheel
 
 if TYPE_CHECKING:
     from mlflow.models import ModelSignature
@@ -74,9 +73,9 @@ def wrap_as_pyfunc(folder: Path) -> None:
         warnings.filterwarnings("ignore", ".*An input example was not provided")
         saved = folder.rename(Path(aside, folder.name))
         # Left to infer the requirements, MLflow takes five seconds a model.
-        save_model(
-            folder, __name__, str(saved), pip_requirements=[_requirement()], signature=signature
-        )
+        required = pip_requirements()
+        save_model(folder, __name__, str(saved), pip_requirements=required, signature=signature)
+    write_wheel(folder)
 
 
 def _signature(served: ServedModel) -> "ModelSignature":
@@ -125,13 +124,3 @@ def _unnested(rows: pd.DataFrame) -> pd.DataFrame:
             raise MissfitError("The columns are not all of one length.")
         return pd.DataFrame(rows.iloc[0].to_dict())
     return rows
-
-
-@cache
-def _requirement() -> str:
-    """missfit from where this copy came: by its name alone, pip might find another's package."""
-    installed = distribution("missfit")
-    origin = json.loads(installed.read_text("direct_url.json") or "{}")
-    if vcs := origin.get("vcs_info"):
-        return f"missfit @ {vcs['vcs']}+{origin['url']}@{vcs['commit_id']}"
-    return f"missfit @ {origin['url']}" if origin else f"missfit=={installed.version}"
