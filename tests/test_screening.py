@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 from sklearn.datasets import load_breast_cancer
 
+import missfit.model.model  # noqa: F401  (makes a screening storable)
 from missfit import MissfitError
 from missfit.auto.problem import Problem
 from missfit.model.folder import load, save

@@ -100,7 +100,7 @@ def test_workbook_keeps_text_numbers_and_dates(tmp_path):
     expected = {
         "code": pd.Categorical(["007", "010", "007"]),
         "dose": [1.234, None, 2.5],
-        "seen": pd.to_datetime(["2020-02-01", None, "2020-03-01"]),
+        "seen": pd.to_datetime(["2020-02-01", None, "2020-03-01"]).as_unit("us"),
     }
     assert_frame_equal(table, pd.DataFrame(expected))
 

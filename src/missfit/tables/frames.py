@@ -5,8 +5,17 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from missfit.errors import MissfitError
+
+# Text in Arrow's memory with NaN for a gap, which pandas 3 calls `str`. In pandas 2, `str` means
+# Python objects, among which `astype` would turn a gap into the word "nan".
+TEXT = (
+    pd.StringDtype("pyarrow_numpy")
+    if pd.__version__.startswith("2.2.")
+    else pd.StringDtype("pyarrow", na_value=np.nan)
+)
 
 
 def as_frame(table: Any) -> pd.DataFrame:
@@ -26,6 +35,12 @@ def as_frame(table: Any) -> pd.DataFrame:
         repeated = frame.columns[frame.columns.duplicated()].unique()
         raise MissfitError(f"More than one column is called {listing(repeated)}. Rename them.")
     return frame
+
+
+def from_arrow(table: pa.Table | pa.RecordBatch, **options: Any) -> pd.DataFrame:
+    """An Arrow table whose text stays as it is in memory."""
+    kinds = dict.fromkeys((pa.string(), pa.large_string()), TEXT)
+    return table.to_pandas(types_mapper=kinds.get, **options)
 
 
 def as_array(values: Any) -> np.ndarray:

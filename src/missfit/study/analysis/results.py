@@ -8,6 +8,7 @@ import pandas as pd
 
 from missfit.errors import MissfitError
 from missfit.tables import ReadOptions, Schema, read_cells
+from missfit.tables.frames import TEXT
 from missfit.tables.gaps import GAPS_AMONG_NUMBERS
 from missfit.tables.levels import folded
 
@@ -78,7 +79,7 @@ def read_file(path: Path | str | None, layout: Layout) -> pd.DataFrame:
     keys = [key for key in KEYS if key in cells]
     values = layout.numbers or [name for name in cells if name not in (*KEYS, "task")]
     values = [name for name in values if name in cells]
-    texts = cells[keys + values].astype("str").fillna("").apply(lambda column: column.str.strip())
+    texts = cells[keys + values].astype(TEXT).fillna("").apply(lambda column: column.str.strip())
     texts = texts[(texts != "").any(axis=1)]  # a spreadsheet may keep rows that were cleared
     if texts.empty:
         return empty

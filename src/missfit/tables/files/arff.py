@@ -10,6 +10,7 @@ import pandas as pd
 from missfit.errors import MissfitError
 from missfit.tables.files.layout import labelled
 from missfit.tables.files.source import open_text, survey
+from missfit.tables.frames import TEXT
 from missfit.tables.limits import MOST_COLUMNS, MOST_UNSTREAMED_CELLS, check_limit
 
 _DECLARED = re.compile(r"""(@attribute)\s+('.*?'|".*?"|\S+)\s+(\w+)""", re.IGNORECASE)
@@ -43,8 +44,8 @@ def read_arff(path: Path, encoding: str | None) -> pd.DataFrame:
                 f"Line {next(numbers) - 1:,} is not valid ARFF: {cause[:300]}"
             ) from None
     kinds = [kind for _, kind in attributes]
-    dtypes = ["category" if isinstance(k, list) else str if k == "STRING" else float for k in kinds]
-    frame = frame.astype({at: float if kind is float else str for at, kind in enumerate(dtypes)})
+    dtypes = ["category" if isinstance(k, list) else TEXT if k == "STRING" else float for k in kinds]
+    frame = frame.astype({at: float if kind is float else TEXT for at, kind in enumerate(dtypes)})
     return labelled(frame.astype(dict(enumerate(dtypes))), [name for name, _ in attributes])
 
 

@@ -29,6 +29,7 @@ from missfit.tables.files.layout import (
     read_header,
 )
 from missfit.tables.files.source import open_text, survey, utf8_blocks
+from missfit.tables.frames import from_arrow
 from missfit.tables.gaps import GAPS_AMONG_NUMBERS
 from missfit.tables.limits import MOST_CELL_CHARACTERS
 from missfit.tables.options import ReadOptions
@@ -73,7 +74,7 @@ def read_delimited(
 
     def as_frame(batches: list[pa.RecordBatch]) -> pd.DataFrame:
         table = pa.Table.from_batches(batches, None if batches else schema)
-        frame = table.to_pandas(use_threads=False)
+        frame = from_arrow(table, use_threads=False)
         return labelled(frame, dialect.header, footer=list(dialect.footer), **noted)
 
     if typed and (batches := _typed_batches(path, dialect, schema)):

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from missfit.errors import MissfitError
-from missfit.tables.frames import distinct_names, listing
+from missfit.tables.frames import TEXT, distinct_names, listing
 from missfit.tables.gaps import GAPS_AMONG_NUMBERS
 from missfit.tables.limits import MOST_COLUMNS, check_limit
 from missfit.tables.options import ORIGIN
@@ -174,7 +174,7 @@ def typed_column(cells: list[Any]) -> pd.Series:
         return pd.Series(
             cells, dtype=float if kinds != {int} else "Int64" if None in cells else int
         )
-    return pd.Series(cells, dtype=None if kinds == {str} else object)
+    return pd.Series(cells, dtype=TEXT if kinds == {str} else object)
 
 
 def labelled(frame: pd.DataFrame, header: Row, **noted: Any) -> pd.DataFrame:
@@ -206,4 +206,4 @@ def without_margins(frame: pd.DataFrame) -> pd.DataFrame:
 
 
 def _stripped(cells: pd.Series) -> pd.Series:
-    return cells.astype(str).fillna("").str.strip()
+    return cells.astype(TEXT).fillna("").str.strip()

@@ -11,6 +11,7 @@ import pyarrow as pa
 from missfit.errors import MissfitError
 from missfit.tables.files.layout import labelled, typed_column, whole
 from missfit.tables.files.source import open_text, survey
+from missfit.tables.frames import from_arrow
 from missfit.tables.limits import (
     MOST_CELLS,
     MOST_COLUMNS,
@@ -117,7 +118,7 @@ def _check_shape(n_rows: int, n_columns: int, most_cells: int) -> None:
 def _as_frame(table: pa.Table | pa.RecordBatch) -> pd.DataFrame:
     table.validate(full=True)
     numbered = table.rename_columns([str(at) for at in range(table.num_columns)])
-    frame = numbered.replace_schema_metadata().to_pandas()
+    frame = from_arrow(numbered.replace_schema_metadata())
     for at, column in enumerate(table.columns):
         if column.null_count and pa.types.is_integer(column.type):  # floats would round an id
             name = str(column.type).replace("uint", "UInt").replace("int", "Int")

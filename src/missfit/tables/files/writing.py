@@ -24,7 +24,7 @@ from missfit.errors import MissfitError
 from missfit.tables.files.layout import without_margins
 from missfit.tables.files.reading import all_rows
 from missfit.tables.files.typed import STATISTICAL
-from missfit.tables.frames import native
+from missfit.tables.frames import TEXT, native
 from missfit.tables.limits import check_limit
 from missfit.tables.options import ORIGIN, ReadOptions, origin
 from missfit.tables.schema import infer_columns
@@ -184,7 +184,7 @@ def _write_parquet(frame: pd.DataFrame, file: IO[bytes]) -> None:
         try:
             pa.array(cells)
         except (pa.ArrowException, OverflowError):  # a Parquet column has one type
-            frame[label] = cells.astype(str)
+            frame[label] = cells.astype(TEXT)
     index = origin(frame).get("index")
     frame.attrs = {}
     if index in frame.columns:
