@@ -1,7 +1,7 @@
-"""The mechanisms. All but MCAR give each cell a score, and lose it with logistic probability.
+"""Masks that simulate missing values, by each of the usual mechanisms.
 
-`X` is a DataFrame or an array without the target, and `fraction` is the expected share of all
-cells that the mask marks. One seed keeps its drivers and weights at every fraction.
+All but MCAR give each cell a score, and lose it with logistic probability. One seed keeps its
+drivers and weights at every fraction.
 """
 
 from typing import Any, Literal
@@ -14,6 +14,8 @@ from missfit.arrays import Integers, Mask, Matrix
 from missfit.errors import MissfitError, unknown_choice
 from missfit.tables import Schema, Target, as_frame
 
+__all__ = ["label_driven", "mar", "mcar", "mnar"]
+
 RandomSource = int | np.random.Generator | np.random.RandomState | None
 N_DRIVERS = 12  # the paper's survey found that a real column's gaps depend on about this many
 
@@ -21,6 +23,22 @@ N_DRIVERS = 12  # the paper's survey found that a real column's gaps depend on a
 def mcar(X: Any, fraction: float, *, random_state: RandomSource = None) -> Mask:
     """Missing completely at random: each cell is lost independently.
 
+    Parameters
+    ----------
+    X : DataFrame or array of shape (n_rows, n_columns)
+        The table, without its target.
+    fraction : float
+        The expected share of all cells that the mask marks, from 0 to 1.
+    random_state : int, Generator or RandomState, optional
+        The same seed gives the same mask.
+
+    Returns
+    -------
+    ndarray of bool, of the shape of `X`
+        True for each cell to remove, as with `X.mask(...)` on a DataFrame.
+
+    Examples
+    --------
     >>> mcar(np.zeros((1000, 10)), 0.25, random_state=0).mean().round(2).item()
     0.25
     """
@@ -37,11 +55,35 @@ def mar(
     observed: float = 0.0,
     random_state: RandomSource = None,
 ) -> Mask:
-    """Missing at random: a column's gaps depend on up to `n_drivers` other columns.
+    """Missing at random: a column's missing values depend on other columns, its drivers.
 
-    By default the drivers get gaps too, as in the paper. With `observed` above 0, that share of
-    the columns stays whole and alone drives the rest, which is MAR in the strict sense.
-    `nonlinear` uses the drivers' magnitudes and products in place of their values.
+    Parameters
+    ----------
+    X : DataFrame or array of shape (n_rows, n_columns)
+        The table, without its target.
+    fraction : float
+        The expected share of all cells that the mask marks, from 0 to 1.
+    n_drivers : int, default=12
+        The most drivers that a column has.
+    nonlinear : bool, default=False
+        Use the drivers' magnitudes and products in place of their values.
+    observed : float, default=0.0
+        The share of the columns that stays whole and alone drives the rest, which is MAR in the
+        strict sense. At 0, the drivers lose values too, as in the paper.
+    random_state : int, Generator or RandomState, optional
+        The same seed gives the same mask.
+
+    Returns
+    -------
+    ndarray of bool, of the shape of `X`
+        True for each cell to remove, as with `X.mask(...)` on a DataFrame.
+
+    Examples
+    --------
+    >>> X = np.random.default_rng(0).normal(size=(1000, 4))
+    >>> mask = mar(X, 0.2, observed=0.5, random_state=0)
+    >>> sorted(mask.mean(axis=0).round(1).tolist())  # by column
+    [0.0, 0.0, 0.4, 0.4]
     """
     _check_share("fraction", fraction)
     _check_share("observed", observed)
@@ -70,11 +112,32 @@ def mnar(
     driver: Literal["self", "hidden"] = "self",
     random_state: RandomSource = None,
 ) -> Mask:
-    """Missing not at random: the gaps depend on values that can't be seen afterwards.
+    """Missing not at random: what is lost depends on values that can't be seen afterwards.
 
-    With `driver="self"`, each column tends to lose its high values, or its low ones. With
-    `"hidden"`, some columns drive the others' gaps and are then lost whole, using up to half of
-    the gaps; where one column is more than that half, it is lost in as many rows as half allows.
+    Parameters
+    ----------
+    X : DataFrame or array of shape (n_rows, n_columns)
+        The table, without its target.
+    fraction : float
+        The expected share of all cells that the mask marks, from 0 to 1.
+    driver : {"self", "hidden"}, default="self"
+        With "self", each column tends to lose its high values, or its low ones. With "hidden",
+        some columns decide what the others lose, and are then lost whole. They take up to half of
+        the marked cells; where one column is more than that, it is lost in only some rows.
+    random_state : int, Generator or RandomState, optional
+        The same seed gives the same mask.
+
+    Returns
+    -------
+    ndarray of bool, of the shape of `X`
+        True for each cell to remove, as with `X.mask(...)` on a DataFrame.
+
+    Examples
+    --------
+    >>> X = np.random.default_rng(0).normal(size=(1000, 1))
+    >>> kept = X[~mnar(X, 0.5, random_state=0)]
+    >>> bool(abs(kept.mean() - X.mean()) > 0.3)  # what is left is biased
+    True
     """
     _check_share("fraction", fraction)
     if driver not in ("self", "hidden"):
@@ -94,9 +157,32 @@ def mnar(
 
 
 def label_driven(X: Any, fraction: float, *, y: Any, random_state: RandomSource = None) -> Mask:
-    """Gaps that share a hidden cause with the label, as when only the sick are sent for tests.
+    """Missing values that share a cause with the label, as when only the sick are sent for tests.
 
-    The cause is the label plus as much noise again, so the pattern of gaps itself predicts `y`.
+    The cause is the label plus as much noise again, so which cells are missing predicts `y`.
+
+    Parameters
+    ----------
+    X : DataFrame or array of shape (n_rows, n_columns)
+        The table, without its target.
+    fraction : float
+        The expected share of all cells that the mask marks, from 0 to 1.
+    y : array of shape (n_rows,)
+        The target: classes or numbers.
+    random_state : int, Generator or RandomState, optional
+        The same seed gives the same mask.
+
+    Returns
+    -------
+    ndarray of bool, of the shape of `X`
+        True for each cell to remove, as with `X.mask(...)` on a DataFrame.
+
+    Examples
+    --------
+    >>> y = np.repeat([0, 1], 500)
+    >>> mask = label_driven(np.zeros((1000, 1)), 0.3, y=y, random_state=0)
+    >>> bool(abs(mask[y == 1].mean() - mask[y == 0].mean()) > 0.2)
+    True
     """
     _check_share("fraction", fraction)
     n_rows, n_columns = as_frame(X).shape

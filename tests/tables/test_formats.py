@@ -3,6 +3,7 @@
 import zipfile
 from datetime import date, datetime
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -13,6 +14,7 @@ from pandas.testing import assert_frame_equal
 
 from missfit import MissfitError
 from missfit.tables import ReadOptions, read_cells, read_chunks, read_table
+from missfit.tables.dates import days_of
 
 PLAIN = pd.DataFrame(
     {"size": [1.5, None, 2.25, 4.5], "city": ["Bonn", "Kiel", None, "Bonn"], "n": [1, 2, 3, 4]}
@@ -67,6 +69,16 @@ def test_int96_times_reach_an_open_end(tmp_path):
         pa.table({"end": ends}), tmp_path / "t.parquet", use_deprecated_int96_timestamps=True
     )
     assert read_cells(tmp_path / "t.parquet").end.tolist() == ends
+
+
+@pytest.mark.parametrize("kind", [pa.date32(), pa.timestamp("us"), pa.timestamp("ms", "+00:00")])
+@pytest.mark.parametrize("mapper", [None, pd.ArrowDtype])
+def test_typed_dates_reach_an_open_end(kind, mapper):
+    days = [18_000, None, 2_932_896]  # the last is 9999-12-31
+    dates = pa.array(days, pa.date32()).cast(pa.timestamp("s")).cast(kind)
+    np.testing.assert_array_equal(
+        days_of(dates.to_pandas(types_mapper=mapper)), np.array(days, float)
+    )
 
 
 def test_parquet_keeps_types_and_long_ids(tmp_path):

@@ -18,10 +18,30 @@ MOST_LEVEL_COLUMNS = 2_000
 def lasso_select(
     sample: Sample, penalty: float = 0.1, max_features: int | None = None
 ) -> Selection:
-    """Keep the columns of a gap-free sample that the Lasso gives a weight.
+    """What `LassoSelector` does, on a matrix that is already encoded and filled.
 
-    `penalty` is a share of the least penalty that selects nothing. A category is kept if any of
-    its levels is, and the classes of a multiclass target share one selection.
+    A category is kept if any of its levels is, and the classes of a multiclass target share one
+    selection.
+
+    Parameters
+    ----------
+    sample : missfit.arrays.Sample
+        A numeric matrix without missing values, and its target.
+    penalty : float, default=0.1
+        A share of the least penalty that selects nothing.
+    max_features : int, optional
+        Keep only this many columns, the strongest.
+
+    Returns
+    -------
+    Selection
+
+    Examples
+    --------
+    >>> X = np.random.default_rng(0).normal(size=(200, 3))
+    >>> sample = Sample(X, levels=np.zeros(3, int), y=X[:, 2], n_classes=0)
+    >>> lasso_select(sample).columns.tolist()
+    [2]
     """
     sample = thinned(sample, MOST_LASSO_ROWS)
     most_levels = MOST_LEVEL_COLUMNS // max(1, int(np.count_nonzero(sample.levels)))

@@ -30,6 +30,18 @@ class BaseSelector(SelectorMixin, BaseEstimator):
         raise NotImplementedError
 
     def fit(self, X: Any, y: Any) -> Self:
+        """Choose the columns. Meanwhile, a missing value counts as its column's mean or mode.
+
+        Parameters
+        ----------
+        X : DataFrame or array of shape (n_rows, n_columns)
+        y : array of shape (n_rows,)
+            Classes or numbers. Rows without one are set aside.
+
+        Returns
+        -------
+        self
+        """
         if self.max_features is not None:
             check_scalar(self.max_features, "max_features", Integral, min_val=1)
         if not hasattr(X, "columns"):
@@ -56,7 +68,17 @@ class BaseSelector(SelectorMixin, BaseEstimator):
         return np.isin(np.arange(self.n_features_in_), self.selected_)
 
     def transform(self, X: Any) -> Any:
-        """Return the kept columns: a DataFrame for a DataFrame, so that categories stay such."""
+        """Return the kept columns, with their missing values.
+
+        Parameters
+        ----------
+        X : DataFrame or array of shape (n_rows, n_columns)
+
+        Returns
+        -------
+        DataFrame or ndarray of shape (n_rows, n_kept)
+            A DataFrame for a DataFrame, so that categories stay categories.
+        """
         if not hasattr(X, "columns"):
             return super().transform(X)
         support = self.get_support()
@@ -71,11 +93,27 @@ class BaseSelector(SelectorMixin, BaseEstimator):
 
 
 class LassoSelector(BaseSelector):
-    """Keep the columns that the Lasso gives a weight; a category is kept or dropped whole.
+    """Keep the columns that the Lasso gives a weight.
 
-    `penalty` is a share of the least penalty that selects nothing. `task` is "classification" or
-    "regression", and by default is read from `y`.
+    It is a scikit-learn selector that also takes text, categories, dates and missing values. A
+    category is kept or dropped whole.
 
+    Parameters
+    ----------
+    penalty : float, default=0.1
+        A share of the least penalty that selects nothing. A higher one keeps fewer columns.
+    max_features : int, optional
+        Keep only this many columns, the strongest.
+    task : {"classification", "regression"}, optional
+        By default it is read from `y`.
+
+    Attributes
+    ----------
+    selected_ : ndarray of int
+        The positions of the kept columns, strongest first. There is at least one.
+
+    Examples
+    --------
     >>> X = np.random.default_rng(0).normal(size=(200, 5))
     >>> LassoSelector().fit(X, 2 * X[:, 3] + X[:, 1]).selected_.tolist()
     [3, 1]
@@ -96,11 +134,31 @@ class LassoSelector(BaseSelector):
 
 
 class SESSelector(BaseSelector):
-    """Keep the columns that no `max_k` others make redundant at the level `alpha`.
+    """Keep the columns that no few others make redundant, and name those that could replace them.
 
-    After `fit`, `equivalent_features_` maps a kept column's label to those of the columns that
-    could stand in for it.
+    SES stands for statistically equivalent signatures. It is a scikit-learn selector that also
+    takes text, categories, dates and missing values.
 
+    Parameters
+    ----------
+    max_k : int, default=2
+        The most columns that may together make another redundant.
+    alpha : float, default=0.05
+        The significance level of each test. A lower one keeps fewer columns.
+    max_features : int, optional
+        Keep only this many columns, the strongest.
+    task : {"classification", "regression"}, optional
+        By default it is read from `y`.
+
+    Attributes
+    ----------
+    selected_ : ndarray of int
+        The positions of the kept columns, strongest first. There is at least one.
+    equivalent_features_ : dict
+        For a kept column's label, those of the columns that could stand in for it.
+
+    Examples
+    --------
     >>> X = np.random.default_rng(0).normal(size=(200, 3))[:, [0, 1, 2, 1]]
     >>> SESSelector().fit(X, X[:, 1] > 0).equivalent_features_
     {1: [3]}

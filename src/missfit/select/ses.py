@@ -95,11 +95,33 @@ class IndependenceTests:
 def ses_select(
     sample: Sample, max_k: int = 2, alpha: float = 0.05, max_features: int | None = None
 ) -> Selection:
-    """Keep the columns of a gap-free sample that no `max_k` others make redundant at `alpha`.
+    """What `SESSelector` does, on a matrix that is already encoded and filled.
 
     Forward, it adds the feature whose worst p-value over subsets of those selected is smallest.
     Backward, it drops any that a subset of the others makes redundant. Where nothing is
     significant it returns the one column that comes nearest.
+
+    Parameters
+    ----------
+    sample : missfit.arrays.Sample
+        A numeric matrix without missing values, and its target.
+    max_k : int, default=2
+        The most columns that may together make another redundant.
+    alpha : float, default=0.05
+        The significance level of each test.
+    max_features : int, optional
+        Keep only this many columns, the strongest.
+
+    Returns
+    -------
+    Selection
+
+    Examples
+    --------
+    >>> X = np.random.default_rng(0).normal(size=(200, 3))
+    >>> sample = Sample(X, levels=np.zeros(3, int), y=X[:, 2], n_classes=0)
+    >>> ses_select(sample).columns.tolist()
+    [2]
     """
     sample = thinned(sample, MOST_SES_ROWS)
     test = IndependenceTests(sample)

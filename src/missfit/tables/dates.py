@@ -100,8 +100,13 @@ def first_year_around(days: Vector) -> int:
 
 def days_of(stamps: Any) -> Vector:
     """Typed dates, with or without a time zone, as days."""
-    utc = pd.DatetimeIndex(pd.to_datetime(stamps, utc=True)).tz_localize(None)
-    return (utc.as_unit("us").to_numpy() - np.datetime64(0, "us")) / np.timedelta64(1, "D")
+    if isinstance(stamps.dtype, pd.DatetimeTZDtype):
+        stamps = stamps.dt.tz_convert(None)
+    elif isinstance(stamps.dtype, pd.ArrowDtype):
+        stamps = pa.array(stamps).cast(pa.timestamp("us"), safe=False).to_numpy(False)
+    # Left to choose, pandas 2 would count in nanoseconds, which end in the year 2262.
+    utc = pd.DatetimeIndex(stamps, dtype="datetime64[us, UTC]").tz_localize(None)
+    return (utc.to_numpy() - np.datetime64(0, "us")) / np.timedelta64(1, "D")
 
 
 def day_of(stamp: pd.Timestamp) -> float:

@@ -13,18 +13,50 @@ ORIGIN = "missfit"  # the key in `DataFrame.attrs`
 
 @dataclass(frozen=True)
 class ReadOptions:
-    """Settles what a table leaves open. Each field names its command-line flag."""
+    """Settings for what a table leaves open, such as whether 1,234 is a fraction.
 
-    sheet: str | None = None  # --sheet: a workbook's sheet, by name or counted from 1
-    decimal: str | None = None  # --decimal: "." or ",", for cells such as 1,234
-    date_order: str | None = None  # --date-order: "dmy", "mdy" or "ymd", for cells such as 01/02/20
-    gaps: tuple[str, ...] = ()  # --gap: more spellings of a gap, as VALUE or COLUMN=VALUE
-    not_gaps: tuple[str, ...] = ()  # --not-gap: spellings that are levels, in the same forms
-    categories: tuple[str, ...] = ()  # --category: columns to read as categories
-    numbers: tuple[str, ...] = ()  # --number: columns to read as numbers
-    encoding: str | None = None  # --encoding: that of a text file, such as "gbk"
-    header: bool | None = None  # --header, --no-header: whether the first row names the columns
-    keep_rows: bool | None = None  # --keep-rows: every row is a record, even one that adds up
+    `read_table` takes them as keywords, and the estimators as `read_options`. Each has a flag on
+    the command line.
+
+    Parameters
+    ----------
+    sheet : str, optional
+        A workbook's sheet, by name or counted from 1 (`--sheet`).
+    decimal : {".", ","}, optional
+        The decimal mark, for cells such as 1,234 (`--decimal`).
+    date_order : {"dmy", "mdy", "ymd"}, optional
+        The order of day, month and year, for cells such as 01/02/20 (`--date-order`).
+    gaps : sequence, optional
+        More spellings of a missing value, each as VALUE or COLUMN=VALUE (`--gap`).
+    not_gaps : sequence, optional
+        Spellings or codes that are real values here, in the same forms (`--not-gap`).
+    categories : sequence of str, optional
+        Columns to read as categories, although they hold numbers (`--category`).
+    numbers : sequence of str, optional
+        Columns to read as numbers, in which any word is a missing value (`--number`).
+    encoding : str, optional
+        The encoding of a text file that is not UTF-8, such as "gbk" (`--encoding`).
+    header : bool, optional
+        Whether the first row names the columns (`--header`, `--no-header`).
+    keep_rows : bool, optional
+        Read every row as a record, even a sum or a footer (`--keep-rows`).
+
+    Examples
+    --------
+    >>> ReadOptions(decimal=",", gaps=[-999, "age=0"]).given()
+    {'decimal': ',', 'gaps': ('-999', 'age=0')}
+    """
+
+    sheet: str | None = None
+    decimal: str | None = None
+    date_order: str | None = None
+    gaps: tuple[str, ...] = ()
+    not_gaps: tuple[str, ...] = ()
+    categories: tuple[str, ...] = ()
+    numbers: tuple[str, ...] = ()
+    encoding: str | None = None
+    header: bool | None = None
+    keep_rows: bool | None = None
 
     def __post_init__(self) -> None:
         if self.decimal not in (None, ".", ","):
@@ -46,6 +78,7 @@ class ReadOptions:
         return ReadOptions(**vars(self) | other.given()) if other else self
 
     def given(self) -> dict[str, Any]:
+        """The settings that are not at their defaults, by name."""
         return {name: value for name, value in vars(self).items() if value not in (None, (), "")}
 
 

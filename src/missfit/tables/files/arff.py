@@ -44,7 +44,9 @@ def read_arff(path: Path, encoding: str | None) -> pd.DataFrame:
                 f"Line {next(numbers) - 1:,} is not valid ARFF: {cause[:300]}"
             ) from None
     kinds = [kind for _, kind in attributes]
-    dtypes = ["category" if isinstance(k, list) else TEXT if k == "STRING" else float for k in kinds]
+    dtypes = [
+        "category" if isinstance(k, list) else TEXT if k == "STRING" else float for k in kinds
+    ]
     frame = frame.astype({at: float if kind is float else TEXT for at, kind in enumerate(dtypes)})
     return labelled(frame.astype(dict(enumerate(dtypes))), [name for name, _ in attributes])
 

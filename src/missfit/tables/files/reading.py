@@ -48,8 +48,35 @@ _DAMAGE = (
 def read_table(path: str | PathLike[str], **options: Any) -> pd.DataFrame:
     """Read a CSV, Excel, Parquet, JSON, Stata or similar file as numbers, categories and dates.
 
-    Gaps become NaN, and a saved row index becomes the index. `options` are the fields of
-    `ReadOptions`, such as `decimal=","` or `gaps=[-999]`.
+    Parameters
+    ----------
+    path : str or path
+        The file. Its format is told from its first bytes and its ending.
+    **options
+        Any setting of `missfit.tables.ReadOptions`, such as `decimal=","` or `gaps=[-999]`.
+
+    Returns
+    -------
+    DataFrame
+        Missing values are NaN, and a row index that was saved in the file is the index. Rows
+        that are not records, such as totals, are left out with a warning.
+
+    Raises
+    ------
+    MissfitError
+        If the file is damaged, or could be read in two ways. The message names the setting.
+
+    Examples
+    --------
+    >>> from tempfile import TemporaryDirectory
+    >>> with TemporaryDirectory() as folder:
+    ...     path = Path(folder, "visits.csv")
+    ...     _ = path.write_text("ward;dose\\neast;1,5\\nwest;-999\\neast;2,25\\n")
+    ...     print(read_table(path, gaps=[-999]))
+       ward  dose
+    0  east  1.50
+    1  west   NaN
+    2  east  2.25
     """
     given = ReadOptions(**options)
     cells = _whole_file(path, given, typed=given.given().keys() <= _OF_THE_FILE)
