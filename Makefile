@@ -4,7 +4,7 @@ export PATH := $(CURDIR)/.venv/bin:$(PATH)
 export DVC_NO_ANALYTICS := 1
 export MLFLOW_DISABLE_TELEMETRY := true
 
-.PHONY: benchmark environments install study test
+.PHONY: benchmark docs environments install study test
 
 install: .venv/installed
 
@@ -25,6 +25,11 @@ test: install
 	.venv/bin/lint-imports
 	.venv/bin/mypy
 	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 .venv/bin/pytest -q -rs -n 2 --dist worksteal
+
+docs: install
+	.venv/bin/pip install --quiet --constraint constraints.txt --editable ".[docs]"
+	.venv/bin/sphinx-build --quiet --fail-on-warning --fresh-env --conf-dir docs . build/site
+	@echo "The manual is $(CURDIR)/build/site/index.html"
 
 # New environments: the light install, a logged model's, the lowest and newest versions, AutoGluon's.
 environments: install
