@@ -143,7 +143,7 @@ def test_arff_keeps_its_declared_kinds(saved):
     expected = {
         "the grade": pd.Categorical(["2", None, "10"]),
         "n": [1.5, None, 0],
-        "seen": pd.to_datetime(["2020-01-02", None, "2020-01-03"]),
+        "seen": pd.to_datetime(["2020-01-02", None, "2020-01-03"]).as_unit("us"),
         "note": pd.Categorical(["a, b", None, "c"]),
     }
     assert_frame_equal(read_table(saved(ARFF, ".arff")), pd.DataFrame(expected))

@@ -10,6 +10,7 @@ from pandas.testing import assert_frame_equal
 from missfit import MissfitError
 from missfit.tables import ReadOptions, read_cells, read_chunks, read_table
 from missfit.tables.files import delimited
+from missfit.tables.frames import TEXT
 
 CLEAN = "größe,city,n\n1.5,Zürich,1\n,Genève,2\n2.25,,3\n4.5,Zürich,4\n"
 EXPECTED = pd.DataFrame(
@@ -198,7 +199,7 @@ def test_missing_file_and_folder(tmp_path):
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
 def test_chunks_add_up_when_the_careful_reader_takes_over(saved, monkeypatch, encoding):
     monkeypatch.setattr(delimited, "BLOCK_BYTES", 2000)
-    cells = pd.DataFrame({"a": range(9000), "b": "é"}).astype(str)
+    cells = pd.DataFrame({"a": range(9000), "b": "é"}).astype(TEXT)
     cells.loc[7000, "b"] = "two\nlines"
     text = cells.to_csv(index=False, lineterminator="\r\n").replace("\r\n5,", "\r\n\r\n5,")
     chunks = list(read_chunks(saved(text.encode(encoding)), most_cells=3000))

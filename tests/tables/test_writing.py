@@ -3,6 +3,7 @@ import zipfile
 from datetime import date, time
 
 import pandas as pd
+import pyarrow.parquet as pq
 import pytest
 import xlsxwriter
 from pandas.testing import assert_frame_equal
@@ -47,8 +48,8 @@ def test_a_workbook_gets_no_formula(saved, tmp_path):
 
 def test_plain_numbers_are_numbers_in_a_typed_format(saved, tmp_path):
     write_table(read_cells(saved("a,b\n1.5,007\n,1\n")), tmp_path / "out.parquet")
-    expected = pd.DataFrame({"a": [1.5, None], "b": ["007", "1"]})
-    assert_frame_equal(pd.read_parquet(tmp_path / "out.parquet"), expected)
+    written = pq.read_table(tmp_path / "out.parquet")
+    assert written.to_pydict() == {"a": [1.5, None], "b": ["007", "1"]}
 
 
 def test_a_failed_write_leaves_the_old_file(saved):

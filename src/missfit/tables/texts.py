@@ -121,6 +121,8 @@ def _as_text(cell: Any) -> str:
 
 
 def only(texts: Texts, kept: Any) -> Texts:
+    if texts.offset:  # Arrow 18's `if_else` garbles the text of a slice
+        texts = pa.concat_arrays([texts])
     return pc.if_else(kept, texts, pa.scalar(None, texts.type))
 
 

@@ -91,13 +91,15 @@ def read_statistical(path: Path, encoding: str | None) -> pd.DataFrame:
 
     read = getattr(pyreadstat, STATISTICAL[path.suffix.lower()])
     told = {"encoding": encoding} if encoding and read is not pyreadstat.read_por else {}
+    # pandas 2 holds no time before the year 1677 or after 2262 in pyreadstat's unit.
+    too_far = (OverflowError, pd.errors.OutOfBoundsDatetime)
     try:
         _, about = read(path, metadataonly=True, **told)
         _check_shape(about.number_rows or 0, about.number_columns, MOST_UNSTREAMED_CELLS)
         # Not every format states its number of rows.
         most_rows = MOST_UNSTREAMED_CELLS // max(about.number_columns, 1) + 1
         frame, about = read(path, row_limit=most_rows, **told)
-    except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError, OverflowError) as error:
+    except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError, *too_far) as error:
         raise MissfitError(f"It is not a readable {path.suffix} file ({error}).") from None
     _check_shape(len(frame), frame.shape[1], MOST_UNSTREAMED_CELLS)
     for name, labels in about.variable_value_labels.items():
