@@ -89,10 +89,11 @@ def test_a_command_that_needs_more_stops_with_one_message(run_light, fitted):
     assert not (fitted.home / "unwritten").exists()
 
 
-def test_the_message_names_the_absent_packages_and_the_command(monkeypatch, capsys):
+def test_the_message_names_the_absent_packages_and_the_command(monkeypatch, capsys, tmp_path):
+    monkeypatch.chdir(tmp_path)
     declared = ["numpy>=2", "not-here>=1", "nor-this; extra == 'dask'"]
     monkeypatch.setattr("importlib.metadata.requires", lambda name: declared)
-    monkeypatch.setitem(sys.modules, "missfit.study.config.scaffold", None)
+    monkeypatch.setitem(sys.modules, "dvc", None)
     with pytest.raises(SystemExit):
         main(["init"])
     assert "`pip install .` in missfit's source folder, which adds not-here." in (

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 import typer
 
 from missfit.cli import fit, flags, impute, predict, study
-from missfit.cli.startup import check_address_space
+from missfit.cli.startup import check_address_space, check_installed
 from missfit.errors import MissfitError
 from missfit.light import install_advice
 
@@ -28,6 +28,7 @@ def build_app() -> typer.Typer:
     @app.callback()
     def before_any_command(context: typer.Context) -> None:
         check_address_space(context.invoked_subcommand)
+        check_installed(context.invoked_subcommand)
 
     for commands in (fit, predict, impute, study):
         commands.register(app)

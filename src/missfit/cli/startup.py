@@ -5,6 +5,7 @@ import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from importlib.util import find_spec
 
 from missfit.errors import MissfitError
 
@@ -14,6 +15,13 @@ LEAST_ADDRESS_SPACE = {
     **dict.fromkeys(("predict", "evaluate"), 900_000),
     **dict.fromkeys(("fit", "impute", "run", "stage"), 2_000_000),
 }
+# What a command runs in another process, where a failed import would not reach our message.
+RUN_APART = {"init": "dvc", "ui": "mlflow"}
+
+
+def check_installed(command: str | None) -> None:
+    if (module := RUN_APART.get(command or "")) and not find_spec(module):
+        raise ModuleNotFoundError(name=module)
 
 
 def check_address_space(command: str | None) -> None:
