@@ -73,7 +73,7 @@ class Environment:
     work: Path
 
     def create(self, python: str) -> None:
-        self.run(find_uv_bin(), "venv", "--seed", "--python", python, self.prefix)
+        self.run(find_uv_bin(), "venv", "--seed", "--clear", "--python", python, self.prefix)
 
     def install(self, *arguments: object) -> None:
         self.run(find_uv_bin(), "pip", "install", "--python", self.prefix, *arguments)
@@ -188,7 +188,9 @@ def newest(environment: Environment) -> str:
     commands = ("predict", "model", PATIENTS), ("impute", PATIENTS, "--out", "filled.csv")
     for command in (FIT, *commands):
         printed = environment.run("python", "-c", WITHOUT_OUR_WARNINGS, *command).stderr
-        require(not printed, f"`missfit {command[0]}` printed: {printed}")
+        # `impute` says there what it did to each column.
+        foreign = [line for line in printed.splitlines() if not line.startswith("Column '")]
+        require(not foreign, f"`missfit {command[0]}` printed: {foreign}")
     return f"{environment.test()}; {environment.megabytes()} MB"
 
 
