@@ -39,8 +39,9 @@ def as_frame(table: Any) -> pd.DataFrame:
 
 def from_arrow(table: pa.Table | pa.RecordBatch, **options: Any) -> pd.DataFrame:
     """An Arrow table whose text stays as it is in memory."""
-    kinds = dict.fromkeys((pa.string(), pa.large_string()), TEXT)
-    return table.to_pandas(types_mapper=kinds.get, **options)
+    if pd.__version__.startswith("2."):  # pandas 3 needs no telling, and is quicker without
+        options["types_mapper"] = dict.fromkeys((pa.string(), pa.large_string()), TEXT).get
+    return table.to_pandas(**options)
 
 
 def as_array(values: Any) -> np.ndarray:
