@@ -7,8 +7,8 @@ package that its name starts with. The long tables are listed, with their owners
 
 import os
 import sys
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import pandas as pd
@@ -146,3 +146,11 @@ def long_splits(
             random_state=seed,
         )
         yield Split(name, task, train, test)
+
+
+def with_gaps(split: Split, mechanism: Callable, share: float, seed: int = 0) -> Split:
+    """Both halves with cells hidden by one mask, on top of their own gaps."""
+    table = pd.concat([split.train, split.test], ignore_index=True)
+    features = table.drop(columns="target")
+    table = features.mask(mechanism(features, share, random_state=seed)).assign(target=table.target)
+    return replace(split, train=table[: len(split.train)], test=table[len(split.train) :])

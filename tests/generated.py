@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from missfit.arrays import Sample
+from missfit.model.answers import Extras, prediction_table
 
 N_CLASSES = {"binary": 2, "multiclass": 3, "regression": 0}
 
@@ -25,3 +26,8 @@ def make_table(task="binary", n_rows=120, gaps=0.15, seed=0):
     table = pd.DataFrame(sample.X, columns=["a", "b", "c", "d", "ward"])
     table["ward"] = table["ward"].map(dict(enumerate("WXYZ")))
     return table, pd.Series(sample.y, name="outcome")
+
+
+def predicted(model, table, **extras):
+    """What `missfit predict` writes for a table."""
+    return prediction_table(model, table, *model.checked(table), Extras(**extras))

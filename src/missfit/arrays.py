@@ -26,6 +26,9 @@ class Sample:
     levels: Integers
     y: Vector
     n_classes: int  # 0 for regression
+    weights: Vector | None = None  # of the rows, with a mean of about 1; None if all are equal
+    groups: Integers | None = None  # rows with one number are never split; None if all are apart
+    scaling: Matrix | None = None  # (2, columns): the means and scales that standardised `X`
 
     @property
     def task(self) -> Task:
@@ -44,8 +47,32 @@ class Sample:
             return (self.y[:, None] == np.arange(self.n_classes)).astype(np.float64)
         return self.y[:, None]
 
+    def own_scaling(self) -> Matrix:
+        return (
+            np.outer([0.0, 1.0], np.ones(len(self.levels)))
+            if self.scaling is None
+            else self.scaling
+        )
+
     def rows(self, rows: Integers) -> Self:
-        return replace(self, X=self.X[rows], y=self.y[rows])
+        weights = None if self.weights is None else self.weights[rows]
+        groups = None if self.groups is None else self.groups[rows]
+        return replace(self, X=self.X[rows], y=self.y[rows], weights=weights, groups=groups)
 
     def columns(self, columns: Integers) -> Self:
-        return replace(self, X=self.X[:, columns], levels=self.levels[columns])
+        scaling = None if self.scaling is None else self.scaling[:, columns]
+        return replace(self, X=self.X[:, columns], levels=self.levels[columns], scaling=scaling)
+
+
+def thinned(sample: Sample, most_rows: int) -> Sample:
+    """At most `most_rows` rows, the same at every call. Common classes are thinned first."""
+    if len(sample.y) <= most_rows:
+        return sample
+    rows = np.random.default_rng(0).permutation(len(sample.y))
+    if sample.n_classes:
+        place_in_class = np.empty(len(rows))
+        for code in range(sample.n_classes):
+            members = sample.y[rows] == code
+            place_in_class[members] = np.arange(members.sum())
+        rows = rows[np.argsort(place_in_class, kind="stable")]
+    return sample.rows(np.sort(rows[:most_rows]))

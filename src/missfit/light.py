@@ -2,13 +2,12 @@
 
 import os
 import re
+from collections.abc import Collection
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    import numpy as np
-
-    from missfit.model.model import Model
+    from missfit.model.answers import PredictOnly
 
 REQUIREMENTS = Path(__file__).with_name("requirements-light.txt")
 
@@ -38,36 +37,9 @@ def install_advice(what: str, error: ModuleNotFoundError) -> str:
     )
 
 
-class PredictOnly:
-    """What `missfit.load` returns in a light install, where there is no scikit-learn.
-
-    It has an estimator's `predict`, `predict_proba`, `classes_`, `required_features_` and
-    `estimate_`, with the same results. It can't be fitted again.
-    """
-
-    def __init__(self, model: "Model") -> None:
-        self.model_ = model
-        self.required_features_ = model.required_features
-        self.estimate_ = model.findings.estimate
-
-    @property
-    def classes_(self) -> "np.ndarray":
-        from missfit.tables.frames import as_array
-
-        return as_array(self.model_.target.classes)
-
-    def __getattr__(self, name: str) -> Any:
-        """An estimator's methods that predict only pass their arguments on to its model's."""
-        if name != "model_" and not name.startswith("__") and hasattr(self.model_, name):
-            return getattr(self.model_, name)
-        raise AttributeError(
-            f"A model that a light install has loaded has no {name!r}. For the whole estimator, "
-            "run `pip install .` in missfit's source folder."
-        )
-
-
-def load(folder: str | os.PathLike[str], **options: Any) -> PredictOnly:
+def load(folder: str | os.PathLike[str], *, trusted: Collection[str] = ()) -> "PredictOnly":
     """Open a saved model for predicting."""
+    from missfit.model.answers import PredictOnly
     from missfit.model.model import Model
 
-    return PredictOnly(Model.load(folder, **options))
+    return PredictOnly(Model.load(folder, trusted or ()))

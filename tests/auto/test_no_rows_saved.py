@@ -9,10 +9,11 @@ from scipy.spatial import KDTree
 
 from missfit import AutoRegressor, load
 from missfit.arrays import Sample
-from missfit.auto.efforts import EFFORTS, plan_for
+from missfit.auto.choices import MEAN_MODE, chosen_ways, following
+from missfit.auto.efforts import EFFORTS, Size, portfolio
 from missfit.impute import KNNImputer
 from missfit.learn import kernel_ridge as centres
-from missfit.learn.base import Design
+from missfit.learn.design import Design
 from missfit.learn.kernel_ridge import KernelRidge, MeanCentres
 from missfit.learn.ridge import Ridge
 from missfit.learn.svm import SVM
@@ -87,11 +88,17 @@ def test_a_default_model_holds_no_row(tmp_path):
 def test_no_learner_or_imputer_that_an_effort_tries_holds_a_row(effort, n_rows, tmp_path):
     sample = make_sample("regression", n_rows, gaps=0.08)
     sample = sample.rows(np.append(np.arange(n_rows), [0] * 5))  # a mean of copies is a row
-    space = plan_for(effort, sample, None, 0, hurried=False).space
-    tried = {(each.selector, each.learner): each for each in reversed(space)}
-    if effort == "standard":  # `thorough` has the same imputers, and only trains them for longer
-        tried |= {each.imputation: each for each in reversed(space)}
-    assert not rows_saved_by(tried.values(), sample, tmp_path)
+    size = Size(400, 5, 1)  # which has every kind of learner
+    learners = [
+        replace(e, members=1) if e.name == "network" else e
+        for e in portfolio(size, EFFORTS[effort], hurried=False)
+    ]
+    tried = following(MEAN_MODE, learners)
+    if effort != "quick":
+        tried += [
+            following(way, [Ridge()])[0] for way in chosen_ways(None, EFFORTS[effort], size, 0)[0]
+        ]
+    assert not rows_saved_by(tried, sample, tmp_path)
 
 
 @pytest.mark.parametrize(

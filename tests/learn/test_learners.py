@@ -6,8 +6,8 @@ from scipy.spatial.distance import cdist
 from sklearn import kernel_ridge, linear_model, svm
 
 from missfit.arrays import Sample
-from missfit.learn.base import Design
 from missfit.learn.boosting import Boosting, export
+from missfit.learn.design import Design
 from missfit.learn.forests import ExtraTrees, Forest
 from missfit.learn.kernel_ridge import KernelRidge, _gradient_sizes
 from missfit.learn.ridge import Ridge

@@ -6,9 +6,8 @@ from scipy import stats
 from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.metrics import log_loss
 
-from missfit.arrays import Sample
+from missfit.arrays import Sample, thinned
 from missfit.select import lasso_select, ses, ses_select
-from missfit.select.selection import thinned
 from missfit.select.ses import IndependenceTests
 
 TASKS = pytest.mark.parametrize("n_classes", [0, 2, 3])

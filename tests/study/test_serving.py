@@ -9,6 +9,7 @@ import pytest
 from missfit import AutoClassifier, read_table
 from missfit.tables import read_cells
 from missfit.tracking.pyfunc import wrap_as_pyfunc
+from tests.generated import predicted
 
 LEVELS = {
     "country": ["NA", "DE", "FR"],
@@ -97,7 +98,7 @@ def test_the_signature_names_the_required_columns_and_no_example_is_kept(logged,
     "rows", [ROWS, ROWS[:1], [dict.fromkeys(ROWS[0])], [ROWS[0] | {"age": "80"}] * 2]
 )
 def test_every_json_payload_gives_the_models_predictions(post, model, payload, rows):
-    assert_same(post(payload(rows)), model.predict_frame(rows))
+    assert_same(post(payload(rows)), predicted(model, rows))
 
 
 @pytest.mark.parametrize("payload", PAYLOADS.values(), ids=PAYLOADS)
@@ -110,7 +111,7 @@ def test_csv_gives_what_the_file_gives_or_an_error(post, model, tmp_path):
     header = "id,country,smoking,ward,bed,age\n"
     text = header + "1,DE,Light,007,01,80\n2,FR,Heavy,,1,\n3,FR,Heavy,030,,NA\n"
     (tmp_path / "new.csv").write_text(text)
-    assert_same(post(text), model.predict_frame(read_cells(tmp_path / "new.csv")))
+    assert_same(post(text), predicted(model, read_cells(tmp_path / "new.csv")))
     assert "'country' has the level 'NA'" in refusal(post, header + "1,NA,Light,007,1,80\n")
     assert "'smoking' has the level 'None'" in refusal(post, header + "1,DE,None,007,1,80\n")
 
@@ -133,4 +134,4 @@ def test_a_model_that_was_logged_without_a_signature_still_predicts(model, tmp_p
     model.save(tmp_path / "model")
     loader = "missfit.tracking.pyfunc"
     save_model(tmp_path / "logged", loader, str(tmp_path / "model"), pip_requirements=[])
-    assert_same(load_model(str(tmp_path / "logged")).predict(ROWS), model.predict_frame(ROWS))
+    assert_same(load_model(str(tmp_path / "logged")).predict(ROWS), predicted(model, ROWS))

@@ -17,6 +17,7 @@ from missfit.study.run import compute, fingerprints
 from missfit.study.run.datasets import fetch_dataset
 from missfit.study.run.jobs import build_jobs
 from missfit.study.run.results import CACHE, CELLS, RECORD, read_result
+from tests.generated import predicted
 
 pytestmark = pytest.mark.usefixtures("project")
 FIXTURE = Path(__file__).with_name("result_v1.zip")
@@ -245,7 +246,7 @@ def test_a_moved_project_gets_its_runs_and_models_back(missfit, runs, project, m
     logged = mlflow.pyfunc.load_model(f"{runs()[0].info.artifact_uri}/model")
     read_result(CELLS / "mean_mode_clinic_small_none_seed-42.zip").extract(Path("kept"))
     rows, _ = clinic(20)
-    assert logged.predict(rows).equals(Model.load("kept/model").predict_frame(rows, flagged=True))
+    assert logged.predict(rows).equals(predicted(Model.load("kept/model"), rows, warnings=True))
 
 
 def test_a_result_in_format_version_1_still_opens(missfit, runs):

@@ -23,6 +23,7 @@ from missfit.tracking.database import (
 )
 from missfit.tracking.runs import Run
 from missfit.tracking.tracker import Tracker
+from tests.generated import predicted
 
 pytestmark = pytest.mark.usefixtures("project")
 CELL = "run dataset=clinic_small search=tiny"
@@ -158,7 +159,7 @@ def test_a_fit_is_logged_with_its_model_and_nothing_else_from_its_folder(runs, w
     assert "patients.csv" not in names
     rows, _ = clinic(30)
     logged = mlflow.pyfunc.load_model(f"{run.info.artifact_uri}/model")
-    assert logged.predict(rows).equals(model.predict_frame(rows, flagged=True))
+    assert logged.predict(rows).equals(predicted(model, rows, warnings=True))
 
 
 @pytest.mark.skipif(os.name != "posix", reason="needs process groups")

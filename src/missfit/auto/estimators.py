@@ -1,45 +1,40 @@
 """`AutoClassifier` and `AutoRegressor`: the whole fit as a scikit-learn estimator."""
 
+import html
 import math
 import os
 import time as clock
 import warnings
-from collections.abc import Callable, Sequence
-from dataclasses import asdict
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import replace
 from numbers import Integral, Real
+from pathlib import Path
 from typing import Any, ClassVar, Self
 
 import numpy as np
-import pandas as pd
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted, column_or_1d
 from threadpoolctl import threadpool_limits
 
-from missfit.arrays import Matrix
+from missfit.auto.choices import listed
 from missfit.auto.efforts import EFFORTS
-from missfit.auto.fitting import Request, fit_model
+from missfit.auto.fitting import Fit, Request
 from missfit.auto.problem import Problem
 from missfit.errors import MissfitError, MissfitWarning, unknown_choice
-from missfit.evaluate.metrics import metric_for
-from missfit.model.findings import Estimate
-from missfit.model.model import Model
+from missfit.evaluate.metrics import Metric, metric_for
+from missfit.model.answers import Answers, ClassAnswers, NumberAnswers
+from missfit.model.model import Model, threshold_weights
+from missfit.report.model_text import summary_lines
 from missfit.screening import Overrules
 from missfit.tables import ReadOptions, Target, as_frame
-from missfit.tables.frames import as_array, native
+from missfit.tables.frames import as_labels, native
+from missfit.tables.target import row_weights
 
-VERDICT_COLUMNS = (
-    "gain",
-    "low",
-    "high",
-    "decision",
-    "fit_seconds",
-    "predict_seconds",
-    "size_bytes",
-)
+COLUMN_LISTS = ("drop", "features", "always", "text")
 
 
-class _Auto(BaseEstimator):
+class _Auto(Answers, BaseEstimator):
     task: ClassVar[str]
 
     def __init__(
@@ -47,11 +42,15 @@ class _Auto(BaseEstimator):
         effort: str = "standard",
         *,
         metric: str | None = None,
+        learners: Sequence[Any] | None = None,
+        imputers: Sequence[Any] | None = None,
         max_features: int | None = None,
         time_limit: float | None = None,
         margin: float | None = None,
         drop: Sequence[Any] | None = None,
         features: Sequence[Any] | None = None,
+        always: Sequence[Any] | None = None,
+        text: Sequence[Any] | None = None,
         group: Any = None,
         time: Any = None,
         read_options: ReadOptions | None = None,
@@ -61,11 +60,15 @@ class _Auto(BaseEstimator):
     ) -> None:
         self.effort = effort
         self.metric = metric
+        self.learners = learners
+        self.imputers = imputers
         self.max_features = max_features
         self.time_limit = time_limit
         self.margin = margin
         self.drop = drop
         self.features = features
+        self.always = always
+        self.text = text
         self.group = group
         self.time = time
         self.read_options = read_options
@@ -73,20 +76,37 @@ class _Auto(BaseEstimator):
         self.random_state = random_state
         self.progress = progress
 
-    def fit(self, X: Any, y: Any) -> Self:
-        """Search, blend and refit on a DataFrame or array. Rows without a target are set aside."""
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Compare the imputers, search the learners, and refit their best blend on all rows.
+
+        Parameters
+        ----------
+        X : DataFrame or array of shape (n_rows, n_columns)
+            Numbers, categories, dates and text, with missing values.
+        y : array-like of shape (n_rows,)
+            Rows without a target are set aside.
+        sample_weight : array-like of shape (n_rows,), optional
+            How much each row counts, in the learners, the metric, the estimate and the verdict.
+
+        Returns
+        -------
+        self
+        """
         started = clock.time()
         self._check_parameters()
         table = as_frame(X)
         if isinstance(y, np.ndarray) and y.ndim == 2:
             y = column_or_1d(y, warn=True)
         target = Target.infer(y, self.task, getattr(self, "positive", None), self.read_options)
+        weights = None if sample_weight is None else row_weights(sample_weight, len(table))
         seed = self.random_state
         if not isinstance(seed, Integral):
             seed = check_random_state(seed).randint(2**31)
         request = Request(
-            effort=self.effort,
-            metric=metric_for(target.task, self.metric),
+            effort=EFFORTS[self.effort],
+            metric=self._metric(target),
+            learners=self.learners,
+            imputers=self.imputers,
             max_features=self.max_features,
             margin=self.margin,
             deadline=started + (self.time_limit or math.inf),
@@ -95,11 +115,17 @@ class _Auto(BaseEstimator):
             progress=self.progress,
             parameters=self._storable_parameters(),
         )
-        overrules = Overrules(_labels(self.drop), _labels(self.features), self.group, self.time)
+        named: Any = {name: as_labels(getattr(self, name)) for name in COLUMN_LISTS}
+        overrules = Overrules(group=self.group, time=self.time, **named)
         with threadpool_limits(1):
-            problem = Problem.of(table, y, target, overrules, self.read_options)
-            self.model_ = fit_model(problem, target, request)
-        for sentence in (*self.model_.findings.warnings(), *problem.screening.decisions()):
+            problem = Problem.of(table, y, target, overrules, self.read_options, weights)
+            fit = Fit(problem, target, request)
+            fit.run()
+        self.model_ = model = fit.model
+        outputs = np.full((len(table), model.n_outputs), np.nan)
+        outputs[problem.rows] = model.bounded(fit.out_of_fold)
+        self.out_of_fold_ = model.by_class(outputs) if target.n_classes else outputs[:, 0]
+        for sentence in (*model.findings.warnings(), *problem.screening.decisions()):
             warnings.warn(sentence, MissfitWarning, stacklevel=2)
         if all(isinstance(label, str) for label in table.columns):
             self.feature_names_in_ = np.array(table.columns, dtype=object)
@@ -107,73 +133,40 @@ class _Auto(BaseEstimator):
             del self.feature_names_in_
         return self
 
-    def predict(self, X: Any) -> np.ndarray:
-        """A DataFrame needs only `required_features_`, in any order."""
-        return self._fitted.predict(X)
+    def report(self, path: str | os.PathLike[str]) -> Path:
+        """Write the page that `missfit fit` writes, and return its path."""
+        from missfit.report.model import write_model_report  # matplotlib is slow to import
 
-    def save(self, folder: str | os.PathLike[str], *, overwrite: bool = False) -> None:
-        """Write the model as a folder that `load` and the command line read."""
-        self._fitted.save(folder, overwrite=overwrite)
+        return write_model_report(self._fitted, Path(path))
 
-    @property
-    def estimate_(self) -> Estimate:
-        """The score to expect on new rows: `metric`, `value`, and `low` and `high` at 95 %."""
-        return self._fitted.findings.estimate
-
-    @property
-    def estimate_for_new_(self) -> Estimate | None:
-        """`estimate_` for new subjects, where a feature may be a subject's id; else None."""
-        return self._fitted.findings.estimate_for_new
-
-    @property
-    def roles_(self) -> dict[str, str]:
-        """What each column was taken for, such as "measurement" or "subject id"."""
-        return {c.name: c.role or c.kind for c in self._fitted.findings.screening.columns}
-
-    @property
-    def leaderboard_(self) -> pd.DataFrame:
-        """Every configuration, best first, with its weight in the ensemble."""
-        return pd.DataFrame(self._fitted.findings.leaderboard)
-
-    @property
-    def verdict_(self) -> pd.DataFrame:
-        """Each imputer against mean/mode, and indicators against none. Empty without gaps."""
-        lines = [asdict(line) for line in self._fitted.findings.verdict]
-        return pd.DataFrame(lines, columns=["name", *VERDICT_COLUMNS]).set_index("name")
-
-    @property
-    def required_features_(self) -> list[Any]:
-        """The columns that the model reads, its imputers included."""
-        return self._fitted.required_features
-
-    @property
-    def equivalent_features_(self) -> dict[str, tuple[str, ...]]:
-        """For each column that SES selects, the others that could stand in for it."""
-        return {group[0]: group[1:] for group in self._fitted.findings.equivalent_features}
-
-    @property
-    def not_tried_(self) -> tuple[str, ...]:
-        """What the table's size or the time limit left out of the search."""
-        return self._fitted.findings.not_tried
-
-    @property
-    def n_features_in_(self) -> int:
-        return self._fitted.schema.width
+    def _repr_mimebundle_(self, **options: Any) -> dict[str, str]:
+        """A notebook shows a fitted model's summary."""
+        if not hasattr(self, "model_"):
+            return super()._repr_mimebundle_(**options)
+        lines = [repr(self), *summary_lines(self.model_, None)]
+        paragraphs = "".join(f"<p>{html.escape(line)}</p>" for line in lines)
+        return {"text/plain": "\n".join(lines), "text/html": paragraphs}
 
     @property
     def _fitted(self) -> Model:
         check_is_fitted(self, "model_")
         return self.model_
 
+    def _metric(self, target: Target) -> Metric:
+        return metric_for(target.task, self.metric)
+
     def _storable_parameters(self) -> dict[str, Any]:
         """The parameters that say what was fitted, rather than how it was run."""
-        kept = {
-            name: _labels(value) if name in ("drop", "features") else native(value)
-            for name, value in self.get_params(deep=False).items()
-            if value is not None and name not in ("n_jobs", "progress", "random_state")
-        }
-        if self.read_options:
-            kept["read_options"] = self.read_options.given()
+        kept: dict[str, Any] = {}
+        for name, value in self.get_params(deep=False).items():
+            if value is None or name in ("n_jobs", "progress", "random_state"):
+                continue
+            if name in ("learners", "imputers"):  # an estimator is recorded by its class alone
+                steps = listed(value, name)
+                value = tuple(s if isinstance(s, str) else type(s).__name__ for s in steps)
+            elif name in ("read_options", "costs"):
+                value = value.given() if name == "read_options" else dict(value)
+            kept[name] = as_labels(value) if name in COLUMN_LISTS else native(value)
         return kept
 
     def _check_parameters(self) -> None:
@@ -189,6 +182,10 @@ class _Auto(BaseEstimator):
             value = getattr(self, name)
             if value is not None and not (isinstance(value, kind) and accepts(value)):
                 raise MissfitError(f"{name} must be {wording}, not {value!r}.")
+        if (n_always := len(set(as_labels(self.always)))) > (self.max_features or math.inf):
+            raise MissfitError(
+                f"always names {n_always} columns, but max_features is {self.max_features}."
+            )
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -196,20 +193,76 @@ class _Auto(BaseEstimator):
         return tags
 
 
-class AutoClassifier(ClassifierMixin, _Auto):
-    """Finds a classifier for a table with gaps, and says whether imputing them was worth it.
+class AutoClassifier(ClassifierMixin, ClassAnswers, _Auto):
+    """Find a classifier for a table with missing values, and say whether imputing was worth it.
 
-    effort: "quick", "standard" or "thorough".
-    metric: auc (the default), accuracy, balanced_accuracy, f1, log_loss or brier.
-    max_features: the most columns that the model may need.
-    time_limit: seconds after which `fit` returns the best model so far.
-    margin: the least gain in `metric` that makes an imputer worth it.
-    drop: columns to leave out.
-    features: columns to keep, although they look like ids or free text.
-    group: a column of subjects, whose rows then stay together. It is not a feature.
-    time: a column of dates or numbers, along which validation then runs forward.
-    positive: the class that a binary F1 is about.
-    progress: a function that is told the share of the search that is done.
+    Parameters
+    ----------
+    effort : {"quick", "standard", "thorough"}, default="standard"
+        How many imputers and learners to try.
+    metric : str, optional
+        "auc" (the default), "average_precision", "accuracy", "balanced_accuracy", "f1", "log_loss"
+        or "brier". The estimate and the verdict are in this metric.
+    learners : list of str or estimators, optional
+        The learners to try: "ridge", "boosting", "forest", "extra_trees", "kernel_ridge",
+        "network", "tree", "svm", or any scikit-learn estimator. "default" stands for the effort's.
+    imputers : list of str or transformers, optional
+        The imputers that the model may use: names from `missfit.impute.IMPUTERS`, "native",
+        "default", or any scikit-learn imputer. Each is compared with mean/mode. With only one, the
+        model uses it whatever the verdict.
+    max_features : int, optional
+        The most columns that the model may need.
+    time_limit : float, optional
+        Seconds after which `fit` returns the best model so far.
+    margin : float, optional
+        The least gain in `metric` that makes an imputer worth it. The default is 0.01 for AUC.
+    drop : list of column names, optional
+        Columns to leave out.
+    features : list of column names, optional
+        Columns to keep although they look like ids.
+    always : list of column names, optional
+        Columns to keep under `max_features`.
+    text : list of column names, optional
+        Columns to read as text, beside those that look like it.
+    group : column name, optional
+        Subjects' ids. A subject's rows stay in one fold, and the column is no feature.
+    time : column name, optional
+        Dates or numbers. Each fold then trains on earlier rows and validates on later ones.
+    positive : class, optional
+        The positive class of a binary target.
+    threshold : float, optional
+        The probability above which the positive class is predicted.
+    costs : dict, optional
+        In place of `threshold`, the costs of a false negative and a false positive, such as
+        ``{"fn": 5, "fp": 1}``.
+    read_options : missfit.tables.ReadOptions, optional
+        How to read cells that are text.
+    n_jobs : int, default=-1
+        Threads; -1 is one for each core. The result doesn't depend on it.
+    random_state : int, default=0
+        Two fits with the same seed agree, unless a time limit cuts them short.
+    progress : callable, optional
+        Is told the share of the fit that is done.
+
+    Attributes
+    ----------
+    out_of_fold_ : ndarray of shape (n_rows, n_classes)
+        Each training row's probabilities from models that had not seen it. NaN for rows that were
+        not validated, as many of a long table are not. It is not saved.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_breast_cancer
+    >>> from missfit.missingness import mcar
+    >>> X, y = load_breast_cancer(return_X_y=True, as_frame=True)
+    >>> X = X.iloc[:, :8].mask(mcar(X.iloc[:, :8], 0.1, random_state=0))
+    >>> model = AutoClassifier("quick").fit(X, y)
+    >>> model.estimate_.value > 0.95
+    True
+    >>> model.verdict_.index.tolist()
+    ['mean_mode', 'native', 'ppca', 'indicators']
+    >>> model.predict_proba(X.head(3), absent=["mean radius"]).shape
+    (3, 2)
     """
 
     task = "classification"
@@ -219,14 +272,20 @@ class AutoClassifier(ClassifierMixin, _Auto):
         effort: str = "standard",
         *,
         metric: str | None = None,
+        learners: Sequence[Any] | None = None,
+        imputers: Sequence[Any] | None = None,
         max_features: int | None = None,
         time_limit: float | None = None,
         margin: float | None = None,
         drop: Sequence[Any] | None = None,
         features: Sequence[Any] | None = None,
+        always: Sequence[Any] | None = None,
+        text: Sequence[Any] | None = None,
         group: Any = None,
         time: Any = None,
         positive: Any = None,
+        threshold: float | None = None,
+        costs: Mapping[str, float] | None = None,
         read_options: ReadOptions | None = None,
         n_jobs: int | None = -1,
         random_state: int | None = 0,
@@ -235,11 +294,15 @@ class AutoClassifier(ClassifierMixin, _Auto):
         super().__init__(
             effort,
             metric=metric,
+            learners=learners,
+            imputers=imputers,
             max_features=max_features,
             time_limit=time_limit,
             margin=margin,
             drop=drop,
             features=features,
+            always=always,
+            text=text,
             group=group,
             time=time,
             read_options=read_options,
@@ -248,25 +311,76 @@ class AutoClassifier(ClassifierMixin, _Auto):
             progress=progress,
         )
         self.positive = positive
+        self.threshold = threshold
+        self.costs = costs
 
-    @property
-    def classes_(self) -> np.ndarray:
-        return as_array(self._fitted.target.classes)
+    def _metric(self, target: Target) -> Metric:
+        threshold, costs = self.threshold, self.costs
+        if costs is not None:
+            if threshold is not None:
+                raise MissfitError("Give a threshold or costs, but not both.")
+            if (
+                not isinstance(costs, Mapping)
+                or set(costs) != {"fn", "fp"}
+                or not all(
+                    isinstance(cost, Real) and 0 < float(cost) < math.inf for cost in costs.values()
+                )
+            ):
+                raise MissfitError(
+                    "costs must give fn and fp, the costs of a false negative and a false "
+                    f"positive, as numbers above 0. Got {costs!r}."
+                )
+            threshold = costs["fp"] / (costs["fp"] + costs["fn"])
+        weights = () if threshold is None else threshold_weights(target, threshold)
+        return replace(metric_for(target.task, self.metric), class_weights=weights)
 
-    def predict_proba(self, X: Any) -> Matrix:
-        """Calibrated probabilities, a column for each of `classes_`."""
-        return self._fitted.predict_proba(X)
 
+class AutoRegressor(RegressorMixin, NumberAnswers, _Auto):
+    """Find a regression for a table with missing values, and say whether imputing was worth it.
 
-class AutoRegressor(RegressorMixin, _Auto):
-    """`AutoClassifier` for a numeric target. Its metrics are r2 (the default), rmse and mae."""
+    The parameters are those of `AutoClassifier`, without `positive`, `threshold` and `costs`. The
+    metrics are "r2" (the default), "rmse" and "mae". A target that is never negative is never
+    predicted negative.
+
+    Attributes
+    ----------
+    out_of_fold_ : ndarray of shape (n_rows,)
+        Each training row's prediction from models that had not seen it, or NaN. It is not saved.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_diabetes
+    >>> X, y = load_diabetes(return_X_y=True, as_frame=True)
+    >>> model = AutoRegressor("quick").fit(X, y)
+    >>> low, high = model.predict_interval(X.head(1), level=0.9)[0]
+    >>> bool(low < model.predict(X.head(1))[0] < high)
+    True
+    >>> model.explain(X.head(1)).columns.tolist()[-3:]
+    ['s5', 's6', 'baseline']
+    """
 
     task = "regression"
 
 
-def load(folder: str | os.PathLike[str]) -> AutoClassifier | AutoRegressor:
-    """Open a saved model. No code in the folder is run."""
-    model = Model.load(folder)
+def load(
+    folder: str | os.PathLike[str], *, trusted: Collection[str] = ()
+) -> AutoClassifier | AutoRegressor:
+    """Open a saved model.
+
+    Parameters
+    ----------
+    folder : path
+        What `save` or `missfit fit` wrote.
+    trusted : list of str, optional
+        The types that a model with another package's estimator may load, such as
+        "catboost.core.CatBoostClassifier". The error for such a model lists them. No other code
+        in the folder is run.
+
+    Returns
+    -------
+    AutoClassifier or AutoRegressor
+    """
+    model = Model.load(folder, trusted or ())
     findings = model.findings
     kind = AutoClassifier if model.target.n_classes else AutoRegressor
     parameters = {"effort": findings.effort, "metric": findings.estimate.metric}
@@ -277,10 +391,3 @@ def load(folder: str | os.PathLike[str]) -> AutoClassifier | AutoRegressor:
         estimator.positive = model.target.classes[model.target.positive]
     estimator.model_ = model
     return estimator
-
-
-def _labels(given: Any) -> tuple[Any, ...]:
-    """Column labels, of which one may be given bare."""
-    if given is None:
-        return ()
-    return tuple(map(native, given if pd.api.types.is_list_like(given) else [given]))

@@ -1,4 +1,4 @@
-"""A whole fit: search, blend, refit, verdict."""
+"""A whole fit: the verdict on the ways with gaps, then the search for a model with the best."""
 
 import math
 import time
@@ -9,38 +9,49 @@ from typing import Any
 
 import numpy as np
 
-from missfit.auto.efforts import Plan, plan_for
-from missfit.auto.explanation import equivalent_features, importance
+from missfit.arrays import Matrix, Sample
+from missfit.auto import efforts
+from missfit.auto.choices import DEFAULT, chosen_learners, chosen_ways, following, listed
+from missfit.auto.efforts import Effort, Size
+from missfit.auto.explanation import equivalent_features, fit_population, influence
+from missfit.auto.fallback import fit_fallback
+from missfit.auto.intervals import fit_error_spread
 from missfit.auto.problem import Problem
-from missfit.auto.verdict import comparisons, judgements
+from missfit.auto.verdict import Contest, recommended
 from missfit.errors import MissfitError
 from missfit.evaluate.bootstrap import RESAMPLES, estimate_of
 from missfit.evaluate.ensemble import blend
 from missfit.evaluate.metrics import Metric
 from missfit.evaluate.truth import Truth
-from missfit.long_work import OutOfTime, until
-from missfit.model.findings import Estimate
+from missfit.learn.ridge import Ridge
+from missfit.long_work import Listener, OutOfTime, part, reporting_to, until
+from missfit.long_work import report as report_progress
+from missfit.model.findings import BASELINE, INDICATORS, Comparison, Estimate
 from missfit.model.model import Model
 from missfit.model.predictors import probabilities
 from missfit.search.executor import Search, Validation
 from missfit.search.finishing import Finisher, Refitted
 from missfit.search.folds import Fold, forward_folds, stratified_folds
-from missfit.search.tasks import OUT_OF_TIME
+from missfit.search.space import SES, Configuration, Imputation, Lasso
+from missfit.search.tasks import OUT_OF_TIME, explaining_machine_faults
 from missfit.search.training_set import ColumnBudget
 from missfit.tables import Target
 
-# Shares of the search's time that the statistics take, and that a refit takes beyond its rows'.
-STATISTICS_SHARE = 0.15
-REFIT_ALLOWANCE = 1.1
-# A multivariate imputer makes a model larger and slower, so it must earn its place in the ensemble
-# by cutting the squared error by this share.
-IMPUTER_TOLL = 0.01
+# Shares of the search's time that the statistics and the fallback take, and that a refit takes
+# beyond its rows'.
+CLOSING_SHARE = 0.35
+REFIT_ALLOWANCE = 1.5
+VERDICT_SHARE = 0.3  # of the time limit, and of the progress bar
+SEARCH_ENDS, REFIT_ENDS = 0.7, 0.9  # on the progress bar
+MOST_REPEATS = 3  # of the verdict's folds; more narrow its intervals no further
 
 
 @dataclass(frozen=True)
 class Request:
-    effort: str
+    effort: Effort
     metric: Metric
+    learners: Any
+    imputers: Any
     max_features: int | None
     margin: float | None
     deadline: float
@@ -50,117 +61,232 @@ class Request:
     parameters: dict[str, Any]  # kept with the model, for `load`
 
 
-def fit_model(problem: Problem, target: Target, request: Request) -> Model:
-    started = time.process_time()
-    sample, metric, seed = problem.sample, request.metric, request.seed
-    hurried = request.deadline < math.inf
-    plan = plan_for(request.effort, sample, request.max_features, seed, hurried=hurried)
-    folds = _folds(problem, plan, seed)
-    budget = ColumnBudget(request.max_features, problem.source) if request.max_features else None
-    validation = Validation(
-        folds=folds,
-        units=problem.units,
-        metric=metric,
-        seed=seed,
-        choose_columns=budget,
-        dropping_group=plan.dropping_group,
-        fenced=True,
-        deadline=_search_deadline(request.deadline, folds, len(sample.y)),
-        n_jobs=request.n_jobs,
-        progress=request.progress,
-    )
-    search = Search(sample, plan.space, validation).run()
-    truth, finisher = search.truth, Finisher(search)
-    margin = metric.default_margin(truth) if request.margin is None else request.margin
-    judged = judgements(search, margin) if np.isnan(sample.X).any() else {}
-    costly = np.array([each.imputation.is_multivariate for each in finisher.configurations])
-    blended = blend(finisher.scores, truth, metric, costly, IMPUTER_TOLL, seed)
-    refitted = finisher.refit(blended.weights, request.deadline)
-    not_tried = [*plan.left_out, *_cut_short(search)]
-    if unfitted := np.count_nonzero(blended.weights) - len(refitted.indices):
-        not_tried.append(
-            f"The time limit left {unfitted} of the ensemble's members unfitted; the estimate is "
-            "for the ensemble with them."
+class Fit:
+    """After `run`, `model` is the result, and `out_of_fold` its predictions for validated rows."""
+
+    def __init__(self, problem: Problem, target: Target, request: Request) -> None:
+        self.problem, self.target, self.request = problem, target, request
+        sample, effort = problem.sample, request.effort
+        n_rows, n_columns = sample.X.shape
+        self.size = Size(
+            n_rows, min(n_columns, request.max_features or n_columns), sample.n_outputs
+        )
+        hurried = request.deadline < math.inf
+        self.learners = chosen_learners(
+            request.learners, efforts.portfolio(self.size, effort, hurried)
+        )
+        for learner in self.learners:
+            learner.check(sample.task, sample.weights is not None)
+        self.ways, self.not_tried = chosen_ways(request.imputers, effort, self.size, request.seed)
+        usual = request.metric.default_margin(Truth.of(sample))
+        self.margin = usual if request.margin is None else request.margin
+        self.contest: Contest | None = None
+
+    def run(self) -> None:
+        started, problem, request = time.process_time(), self.problem, self.request
+        with reporting_to(request.progress), explaining_machine_faults():
+            verdict = self.compare_ways()
+            names = [way.name for way in self.ways]
+            way = self.ways[names.index(recommended(verdict, names, self.margin))]
+            validation = self._validation(self._folds(problem), self._progress(SEARCH_ENDS))
+            validation = replace(validation, deadline=self._search_deadline(validation.folds))
+            search = Search(problem.sample, self._space(way, verdict), validation).run()
+            finisher = Finisher(search, [self.contest.search] if self.contest else [])
+            blended = blend(finisher.scores, search.truth, request.metric, request.seed)
+            with part(SEARCH_ENDS, REFIT_ENDS):
+                refitted = finisher.refit(blended.weights, request.deadline)
+            self.not_tried += _cut_short(search)
+            if unfitted := np.count_nonzero(blended.weights) - len(refitted.indices):
+                self.not_tried.append(
+                    f"The time limit left {unfitted} of the ensemble's members unfitted; the "
+                    "estimate is for the ensemble with them."
+                )
+            estimate = estimate_of(request.metric, blended.out_of_bag, search.truth)
+            equivalents: tuple[tuple[str, ...], ...] = ()
+            with until(request.deadline), suppress(OutOfTime):
+                equivalents = equivalent_features(problem)
+            self.out_of_fold = finisher.by_row(refitted)
+            model = finisher.model(
+                refitted,
+                problem.schema,
+                self.target,
+                effort=request.effort.name,
+                estimate=estimate,
+                margin=float(self.margin),
+                verdict=verdict,
+                recommendation=way.name,
+                advice=recommended(verdict, list(dict.fromkeys([BASELINE, *names])), self.margin),
+                not_tried=tuple(self.not_tried),
+                equivalent_features=equivalents,
+                screening=problem.screening,
+                estimate_for_new=self._estimate_for_new(search, refitted),
+                beats_chance=_beats_chance(estimate, request.metric, search.truth),
+                parameters=request.parameters,
+                labels=problem.labels,
+            )
+            self.model = self._completed(model, validation.folds).timed_from(started)
+            report_progress(1.0)
+
+    def compare_ways(self) -> tuple[Comparison, ...]:
+        problem, request, effort = self.problem, self.request, self.request.effort
+        if not np.isnan(problem.sample.X).any():
+            self.not_tried = []
+            return ()
+        judged_on = self.size._replace(rows=min(self.size.rows, effort.most_judged_on))
+        panel = chosen_learners(request.learners, efforts.panel(judged_on))
+        repeats = min(effort.enough_judged // self.size.rows, MOST_REPEATS) if effort.level else 1
+        folds = _enough_folds(problem, 5, max(repeats, 1), effort.enough_judged, request.seed)
+        folds = _thinned(folds, problem.sample, effort.most_judged_on, 2 * effort.enough_judged)
+        now = time.time()
+        validation = self._validation(folds, self._progress(VERDICT_SHARE, 0.0))
+        validation = replace(validation, deadline=now + VERDICT_SHARE * (request.deadline - now))
+        self.contest = Contest(problem.sample, self.ways, panel, validation)
+        self.not_tried += _cut_short(self.contest.search.run())
+        if len(folds[0].train) < self.size.rows / 2:
+            self.not_tried.append(
+                f"The ways with gaps were compared on {len(folds[0].train):,} training rows."
+            )
+        return self.contest.verdict(self.margin)
+
+    def _space(self, way: Imputation, verdict: tuple[Comparison, ...]) -> list[Configuration]:
+        has_gaps = self.contest is not None
+        space = following(way, self.learners, has_gaps)
+        if DEFAULT not in listed(self.request.learners, "learners"):
+            return space
+        if self.size.rows <= efforts.MOST_ROWS_OF_A_SHORT_TABLE:
+            for selector in (Lasso(), SES()):
+                space += following(way, [Ridge("normal")], has_gaps, selector)
+            # Few rows may be better off without so many more columns.
+            if any(line.name == INDICATORS and line.gain < 0 for line in verdict):
+                space += following(way, efforts.panel(self.size), indicators=False)
+        return space
+
+    def _folds(self, problem: Problem) -> list[Fold]:
+        effort, n_rows = self.request.effort, self.size.rows
+        n_folds = 10 if effort.level > 1 or (effort.level and n_rows <= 500) else 5
+        most_validated = efforts.MOST_SCORES // self.size.outputs
+        enough = min(effort.enough_validated, most_validated)
+        repeats = 3 if effort.level > 1 and n_rows <= efforts.MOST_ROWS_OF_A_SHORT_TABLE else 1
+        folds = _enough_folds(problem, n_folds, repeats, enough, self.request.seed)
+        return _thinned(folds, problem.sample, effort.most_trained, min(most_validated, 20_000))
+
+    def _validation(self, folds: list[Fold], progress: Listener | None) -> Validation:
+        problem, request, budget = self.problem, self.request, None
+        if request.max_features:
+            budget = ColumnBudget(request.max_features, problem.schema.inputs, problem.always)
+        return Validation(
+            folds=folds,
+            units=problem.units,
+            metric=request.metric,
+            seed=request.seed,
+            choose_columns=budget,
+            rows_of=problem.texts.rows_of if problem.texts else None,
+            fenced=True,
+            n_jobs=request.n_jobs,
+            progress=progress,
         )
 
-    shares: dict[str, float] = {}
-    equivalents: tuple[tuple[str, ...], ...] = ()
-    with until(request.deadline), suppress(OutOfTime):
-        verdict = comparisons(judged, finisher)
-        shares = importance(problem, refitted.ensemble, seed)
-        equivalents = equivalent_features(problem)
-    estimate, estimate_for_new = estimate_of(metric, blended.out_of_bag, truth), None
-    if problem.doubtful_units is not None and time.time() < request.deadline:
-        with suppress(MissfitError):  # there may be too few values to validate on
-            by_value = replace(problem, units=problem.doubtful_units)
-            other = replace(validation, folds=_folds(by_value, plan, seed), units=by_value.units)
-            estimate_for_new = _estimate_again(search, refitted, other)
-    return finisher.model(
-        refitted,
-        problem.schema,
-        target,
-        started,
-        shares,
-        effort=request.effort,
-        estimate=estimate,
-        margin=float(margin),
-        verdict=verdict,
-        not_tried=tuple(not_tried),
-        equivalent_features=equivalents,
-        screening=problem.screening,
-        estimate_for_new=estimate_for_new,
-        beats_chance=_beats_chance(estimate, metric, truth),
-        parameters=request.parameters,
-    )
+    def _progress(self, stop: float, start: float | None = None) -> Listener | None:
+        first = VERDICT_SHARE * (self.contest is not None) if start is None else start
+        listener = self.request.progress
+        return listener and (lambda share: listener(first + share * (stop - first)))
 
+    def _search_deadline(self, folds: list[Fold]) -> float:
+        """Ends the search early enough for everything that it tried to be refitted."""
+        refit_share = REFIT_ALLOWANCE * self.size.rows / sum(len(fold.train) for fold in folds)
+        now = time.time()
+        return now + (self.request.deadline - now) / (1 + CLOSING_SHARE + refit_share)
 
-def _estimate_again(search: Search, refitted: Refitted, validation: Validation) -> Estimate | None:
-    """The score of the ensemble's members, weights and calibration on other folds."""
-    validation = replace(validation, dropping_group=None, deadline=math.inf, progress=None)
-    members = [search.space[index] for index in refitted.indices]
-    again = Search(search.sample, members, validation).run()
-    if len(again.complete) < len(members):
-        return None
-    truth, metric = again.truth, validation.metric
-    scores = np.array(
-        [
-            slope * s + offset
-            for s, (slope, offset) in zip(again.scores, refitted.calibrations, strict=True)
-        ]
-    )
-    blended = np.tensordot(
-        refitted.ensemble.weights, scores if truth.is_regression else probabilities(scores), 1
-    )
-    resamples = truth.resamples(RESAMPLES, validation.seed)
-    return estimate_of(metric, metric.merit(blended[None], truth, resamples)[0], truth)
+    def _estimate_for_new(self, search: Search, refitted: Refitted) -> Estimate | None:
+        """The ensemble's score on folds that keep each value of the doubtful column together."""
+        if self.problem.doubtful_units is None or time.time() >= self.request.deadline:
+            return None
+        by_value = replace(self.problem, units=self.problem.doubtful_units)
+        try:
+            validation = self._validation(self._folds(by_value), None)
+        except MissfitError:  # there are too few values to validate on
+            return None
+        members = [search.space[index] for index in refitted.indices]
+        again = Search(search.sample, members, replace(validation, units=by_value.units)).run()
+        if len(again.complete) < len(members):
+            return None
+        truth, metric = again.truth, validation.metric
+        pairs = zip(again.scores, refitted.calibrations, strict=True)
+        scores = np.array([slope * own + offset for own, (slope, offset) in pairs])
+        blended = np.tensordot(
+            refitted.ensemble.weights, scores if truth.is_regression else probabilities(scores), 1
+        )
+        resamples = truth.resamples(RESAMPLES, validation.seed)
+        return estimate_of(metric, metric.merit(blended[None], truth, resamples)[0], truth)
+
+    def _completed(self, model: Model, folds: list[Fold]) -> Model:
+        """Add what serves new gaps, intervals and explanations. A time limit only hurries it."""
+        request, problem = self.request, self.problem
+        sample = problem.sample
+        if len(model.positions) < model.width:
+            sample = sample.columns(model.positions)
+        effort = efforts.EFFORTS["quick"] if request.deadline < math.inf else request.effort
+        shares, moves = influence(problem, model, request.seed)
+        budget = efforts.fallback_budget(self.size, effort)
+        predicted = model.bounded(self.out_of_fold)
+        fitted = fit_fallback(
+            sample, model.schema, folds, predicted, moves, request.metric, budget, request.seed
+        )
+        estimate, findings = model.findings.estimate, model.findings
+        without = np.clip(
+            estimate.value - request.metric.sign * fitted.absence_costs, *request.metric.limits
+        )
+        return replace(
+            model,
+            texts=problem.texts.encoders_for(model.schema) if problem.texts else (),
+            fallback=fitted.fallback,
+            spread=None if sample.n_classes else fit_error_spread(sample, predicted, fitted),
+            population=fit_population(sample, request.seed),
+            findings=replace(
+                findings,
+                diagnostics=replace(findings.diagnostics, importance=shares),
+                absence=tuple(without.tolist()),
+            ),
+        )
 
 
 def _beats_chance(estimate: Estimate, metric: Metric, truth: Truth) -> bool:
-    constant = np.broadcast_to(truth.targets.mean(axis=0), truth.targets.shape)
+    mean = np.average(truth.targets, axis=0, weights=truth.weights)
+    constant: Matrix = np.broadcast_to(mean, truth.targets.shape)
     worst = estimate.low if metric.higher_is_better else estimate.high
     return bool(metric.sign * (worst - metric.score(constant, truth)) > 0)
 
 
-def _folds(problem: Problem, plan: Plan, seed: int) -> list[Fold]:
-    """The plan's folds, as far as they are needed: a long table is judged well by one."""
+def _worth_of_a_row(sample: Sample) -> float:
+    """With a class rarer than a fifth, its rows are what counts."""
+    if not sample.n_classes:
+        return 1.0
+    return min(1.0, 5 * np.sort(np.bincount(sample.y.astype(int)))[-2] / len(sample.y))
+
+
+def _enough_folds(
+    problem: Problem, n_folds: int, repeats: int, enough: int, seed: int
+) -> list[Fold]:
+    """As many folds as validate `enough` rows: a long table is judged well by one."""
     sample = problem.sample
     if problem.time is None:
-        folds = stratified_folds(sample, problem.units, plan.n_folds, plan.repeats, seed)
+        folds = stratified_folds(sample, problem.units, n_folds, repeats, seed)
     else:
-        folds = forward_folds(sample, problem.units, problem.time, plan.n_folds)
-    # With a rare class, its rows are what counts.
-    worth = 1.0
-    if sample.n_classes:
-        worth = min(1.0, 5 * np.sort(np.bincount(sample.y.astype(int)))[-2] / len(sample.y))
-    validated = worth * np.cumsum([len(fold.valid) for fold in folds])
-    return folds[: 1 + int(np.searchsorted(validated, plan.enough_validated))]
+        folds = forward_folds(sample, problem.units, problem.time, n_folds)
+    validated = _worth_of_a_row(sample) * np.cumsum([len(fold.valid) for fold in folds])
+    return folds[: 1 + int(np.searchsorted(validated, enough))]
 
 
-def _search_deadline(deadline: float, folds: list[Fold], n_rows: int) -> float:
-    """Ends the search early enough for everything that it tried to be refitted."""
-    refit_share = REFIT_ALLOWANCE * n_rows / sum(len(fold.train) for fold in folds)
-    now = time.time()
-    return now + (deadline - now) / (1 + STATISTICS_SHARE + refit_share)
+def _thinned(folds: list[Fold], sample: Sample, most_train: int, most_valid: int) -> list[Fold]:
+    worth, random = _worth_of_a_row(sample), np.random.default_rng(0)
+
+    def some(rows: np.ndarray, most: float) -> np.ndarray:
+        return rows if len(rows) <= most else np.sort(random.choice(rows, int(most), replace=False))
+
+    more = min(1 / worth, 4)  # beyond that, a rare class would cost more time than it is worth
+    return [
+        Fold(some(f.train, most_train * more), some(f.valid, most_valid / worth)) for f in folds
+    ]
 
 
 def _cut_short(search: Search) -> list[str]:

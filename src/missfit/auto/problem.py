@@ -10,14 +10,20 @@ from scipy.sparse.csgraph import connected_components
 
 from missfit.arrays import Integers, Sample, Vector
 from missfit.errors import MissfitError
+from missfit.learn.text import TextColumns, n_components
+from missfit.model.text import Grams
 from missfit.screening import Overrules, Roles, Screening, summary
 from missfit.screening.copies import record_units
 from missfit.screening.leaks import find_leaks
+from missfit.screening.roles import is_untidy
 from missfit.tables import Column, ReadOptions, Schema, Target
+from missfit.tables.frames import native
 from missfit.tables.gaps import impossible_codes
 from missfit.tables.numbers import FEW_LEVELS
+from missfit.tables.texts import Clues
 
 LEAST_TELLING_GAPS = 0.25  # share of an id's or a text's cells, for being empty to say something
+LEAST_TEXTS = 30  # fewer have too few words in common to learn from
 LEFT_OUT = {
     "row id": summary.NAMES_ROWS,
     "subject id": summary.NAMES_SUBJECTS,
@@ -33,6 +39,10 @@ class Problem:
     units: Integers  # rows that stay together in folds and resamples share a number
     time: Vector | None
     doubtful_units: Integers | None  # what they would be, were the doubtful column a subject's id
+    texts: TextColumns | None
+    always: tuple[int, ...]  # places among `schema.labels`
+    labels: tuple[Any, ...]  # of all the table's columns
+    rows: Integers  # of the table, that are in the sample
 
     @classmethod
     def of(
@@ -42,6 +52,7 @@ class Problem:
         target: Target,
         overrules: Overrules,
         options: ReadOptions | None,
+        weights: Vector | None = None,
     ) -> Self:
         codes = target.encode(y)
         if len(codes) != len(table):
@@ -50,8 +61,14 @@ class Problem:
                 "numbers of samples."
             )
         labelled = ~np.isnan(codes)
-        if not labelled.all():
-            table, codes = table[labelled], codes[labelled]
+        used = labelled if weights is None else labelled & (weights > 0)
+        if not used.all():
+            table, codes = table[used], codes[used]
+        if len(np.unique(codes)) < 2:
+            raise MissfitError("The rows with a weight above zero have only one class or value.")
+        if weights is not None:  # equal weights are none
+            weights = weights[used] / weights[used].mean() if np.ptp(weights[used]) else None
+        overrules = replace(overrules, features=(*overrules.features, *overrules.always))
         read = Roles.of(table, options, codes, overrules)
         columns, reasons = read.schema.columns, _reasons_to_leave_out(read, overrules)
         kept = np.flatnonzero([not reason for reason in reasons])
@@ -61,9 +78,16 @@ class Problem:
             if read.roles[j] in LEFT_OUT and columns[j].label not in overrules.features
         ]
         schema = _feature_schema(read, kept, only_filled, overrules)
-        sample = Sample(schema.encode(table), schema.levels, codes, target.n_classes)
+        told = Clues.of(table, options).options.categories
+        as_text = [j for j in kept.tolist() if _is_text(read, j, told, overrules)]
+        n_outputs = target.n_classes if target.n_classes > 2 else 1
+        schema = schema.with_text_places(np.searchsorted(kept, as_text), n_components(n_outputs))
+        sample = Sample(schema.encode(table), schema.levels, codes, target.n_classes, weights)
 
-        units = copies = record_units(read.cells.columns(np.setdiff1d(kept, only_filled)), codes)
+        units = copies = record_units(
+            read.cells.columns(np.union1d(np.setdiff1d(kept, only_filled), as_text).astype(int)),
+            codes,
+        )
         records = np.unique(copies, return_index=True)[1]
         moments = None
         if overrules.time is not None:
@@ -80,6 +104,8 @@ class Problem:
         summaries = [summary.ColumnSummary.of(read, j, why) for j, why in enumerate(reasons)]
         for j in only_filled:
             summaries[j] = replace(summaries[j], unseen_share=0.0)
+        for j in as_text:
+            summaries[j] = replace(summaries[j], read_as_text=True)
         leaks = find_leaks(sample.columns(np.arange(len(kept))), records)
         screening = Screening(
             n_rows=len(units),
@@ -91,18 +117,42 @@ class Problem:
             grouped_by=grouped_by,
             ordered_by="" if moments is None else columns[place].name,
             target_codes=summary.spelled_codes(replace(target.column, kind="number")),
+            weighted=weights is not None,
+            rows_without_weight=int((labelled & ~used).sum()),
             **summary.gap_patterns(read.cells.codes == 0),
         )
         doubtful_units = None
         if doubtful is not None and moments is None:
             doubtful_units = _joined(copies, _subjects(read.X[:, doubtful]))
-        return cls(sample, schema, screening, units, moments, doubtful_units)
+        if len(np.unique(units)) < len(units):
+            sample = replace(sample, groups=units)
+        texts = None
+        if as_text:
+            labels = (columns[j].label for j in as_text)
+            texts = TextColumns(
+                sample, schema, {c: Grams.of(schema.cells(table, c)) for c in labels}
+            )
+        return cls(
+            texts.sample if texts else sample,
+            schema,
+            screening,
+            units,
+            moments,
+            doubtful_units,
+            texts,
+            always=tuple(map(schema.labels.index, overrules.always)),
+            labels=tuple(map(native, table.columns)),
+            rows=np.flatnonzero(used),
+        )
 
-    @property
-    def source(self) -> Integers:
-        """For each matrix column, the place of its input among `schema.labels`."""
-        place = {label: number for number, label in enumerate(self.schema.labels)}
-        return np.array([place[column.label] for column in self.schema.columns])
+
+def _is_text(read: Roles, j: int, categories: tuple[str, ...], overrules: Overrules) -> bool:
+    column, role = read.schema.columns[j], read.roles[j]
+    if column.label in overrules.text or str(column.label) in categories:
+        return column.label in overrules.text
+    if role == "free text":
+        return int(np.count_nonzero(read.cells.codes[:, j])) >= LEAST_TEXTS
+    return role == "category" and is_untidy(column, read.cells.codes[:, j])
 
 
 def _reasons_to_leave_out(read: Roles, overrules: Overrules) -> list[str]:
@@ -114,7 +164,7 @@ def _reasons_to_leave_out(read: Roles, overrules: Overrules) -> list[str]:
             reasons.append(summary.WAS_DROPPED)
         elif column.label in overrules.features:
             reasons.append("")
-        elif role in LEFT_OUT and not telling:
+        elif role in LEFT_OUT and not telling and not _is_text(read, j, (), overrules):
             reasons.append(LEFT_OUT[role])
         else:
             varies = read.cells.distinct[j] + (gap_shares[j] > 0) > 1

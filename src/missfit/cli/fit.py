@@ -23,6 +23,11 @@ Drop: Any = flags.repeatable("--drop", "COLUMN", "Leave this column out.")
 Feature: Any = flags.repeatable(
     "--feature", "COLUMN", "Keep a column that looks like an id or text."
 )
+Always: Any = flags.repeatable("--always", "COLUMN", "Keep this column under --max-features.")
+Text: Any = flags.repeatable("--text", "COLUMN", "Read this column as text.")
+Imputer: Any = flags.repeatable(
+    "--imputer", "NAME", "Use this imputer whatever the verdict; with several, the best of them."
+)
 
 
 def _column(help: str) -> Any:
@@ -47,12 +52,21 @@ def fit(
         str | None,
         typer.Option(
             metavar="M",
-            help="auc (the default), accuracy, balanced_accuracy, f1, log_loss or brier; for "
-            "regression r2 (the default), rmse or mae.",
+            help="auc (the default), average_precision, accuracy, balanced_accuracy, f1, log_loss "
+            "or brier; for regression r2 (the default), rmse or mae.",
         ),
     ] = None,
     drop: Drop = None,
     feature: Feature = None,
+    always: Always = None,
+    text: Text = None,
+    weight: flags.Weight = None,
+    imputer: Imputer = None,
+    threshold: flags.Threshold = None,
+    costs: Annotated[
+        str | None,
+        typer.Option(metavar="fn=5,fp=1", help="Set the threshold by the costs of the two errors."),
+    ] = None,
     group: Annotated[str | None, _column("Keep each subject's rows in one fold.")] = None,
     time_column: Annotated[
         str | None,
@@ -88,10 +102,18 @@ def fit(
     from missfit.tables import Target
 
     X, y = _read_labelled(table, target, options, whole=True)
+    weights = None
+    if weight:
+        weights = X.pop(flags.column_named(weight, X.columns, "--weight column"))
     inferred = Target.infer(y, task, positive, options)
     if not task and metric in [each.name for each in metrics_of("regression")]:
         with suppress(MissfitError):  # for words, the message on the metric says more
             inferred = Target.infer(y, "regression", positive, options)
+    deciding = {"threshold": threshold, "costs": costs and _parsed_costs(costs)}
+    if (threshold is not None or costs) and inferred.n_classes != 2:
+        raise MissfitError(
+            f"--threshold and --costs need a binary target, not a {inferred.task} one."
+        )
     test_rows = test and _read_labelled(test, target, options, whole=False)
     if test_rows:
         inferred.encode(test_rows[1])  # a label that can't be scored should not cost a search
@@ -102,20 +124,28 @@ def fit(
         from missfit.report.model_text import summary_lines
         from missfit.tracking import log_fit, prepare_tracking
 
+    def named(names: list[str] | None, role: str) -> list[Any]:
+        return [flags.column_named(name, X.columns, role) for name in names or ()]
+
     settings = {
         "effort": effort,
         "metric": metric,
         "max_features": max_features,
         "margin": margin,
         "time_limit": time_limit,
-        "drop": [flags.column_named(name, X.columns, "--drop column") for name in drop or ()],
-        "features": [flags.column_named(name, X.columns, "--feature") for name in feature or ()],
+        "imputers": imputer,
+        "drop": named(drop, "--drop column"),
+        "features": named(feature, "--feature"),
+        "always": named(always, "--always column"),
+        "text": named(text, "--text column"),
         "group": group and flags.column_named(group, X.columns, "--group column"),
         "time": time_column and flags.column_named(time_column, X.columns, "--time column"),
         "n_jobs": jobs,
         "random_state": seed,
     }
-    estimator = AutoClassifier(positive=positive) if inferred.n_classes else AutoRegressor()
+    estimator: Any = AutoRegressor()
+    if inferred.n_classes:
+        estimator = AutoClassifier(positive=positive).set_params(**deciding)
     estimator.set_params(**settings, read_options=options)
     if time_limit:
         prepare_tracking()  # like the imports above, paid first so that its time is known
@@ -123,20 +153,29 @@ def fit(
         estimator.time_limit = max(left, LEAST_SEARCH_SHARE * time_limit)
     with _progress_bar() as estimator.progress, warnings.catch_warnings():
         warnings.simplefilter("ignore", MissfitWarning)  # the summary has them
-        model = estimator.fit(X, y).model_
+        model = estimator.fit(X, y, weights).model_
 
     model.save(out, overwrite=overwrite)
     if overwrite:
         (out / REPORT_PAGE).unlink(missing_ok=True)  # it describes the model that was replaced
-    scores, doubts = _score_test(model, *test_rows) if test_rows else (None, [])
+    scores, doubts = _score_test(model, *test_rows, weight) if test_rows else (None, [])
     report = write_model_report(model, out / REPORT_PAGE, test_scores=scores, warnings=doubts)
     for sentence in doubts:
         flags.warn(sentence)
     typer.echo("\n".join(summary_lines(model, scores)))
     typer.echo(f"Saved to {out}. Report: {report}")
-    given = {"table": table.name, "target": target, "positive": positive} | options.given()
+    given = {"table": table.name, "target": target, "positive": positive, "weight": weight}
+    given |= deciding | options.given()
     with lasting():
         log_fit(model, out, settings | given, scores, [report])
+
+
+def _parsed_costs(given: str) -> dict[str, float]:
+    try:
+        pairs = (pair.split("=") for pair in given.split(","))
+        return {name.strip().lower(): float(cost) for name, cost in pairs}
+    except ValueError as error:
+        raise MissfitError(f"Write --costs as in fn=5,fp=1, not {given!r}.") from error
 
 
 def _check_destination(out: Path, overwrite: bool) -> None:
@@ -165,15 +204,19 @@ def _read_labelled(path: Path, target: str, options: Any, *, whole: bool) -> tup
     return cells.drop(columns=label), cells[label]
 
 
-def _score_test(model: Any, X: Any, y: Any) -> tuple[dict[str, float] | None, list[str]]:
+def _score_test(
+    model: Any, X: Any, y: Any, weight: str | None
+) -> tuple[dict[str, float] | None, list[str]]:
     """Scores and warnings. A test table that can't be scored doesn't cost the fit its report."""
     from missfit.evaluate.metrics import scores_of
-    from missfit.screening import ShiftWatch
+    from missfit.tables.target import row_weights
 
     try:
-        matrix = model.schema.encode(X)
-        sentences = ShiftWatch(model.familiar).add(matrix).sentences()
-        scores = scores_of(model, model.outputs_of_matrix(matrix), y)
+        matrix, weights = model.encode(X), None
+        if weight:
+            weights = row_weights(X[flags.column_named(weight, X.columns, "--weight")], len(X))
+        sentences = model.watch().add(matrix).sentences()
+        scores = scores_of(model, model.outputs_of_matrix(matrix), y, weights)
         return scores, [f"In the test table: {sentence}" for sentence in sentences]
     except MissfitError as error:
         return None, [f"The test table was not scored. {error}"]
@@ -183,8 +226,8 @@ def _score_test(model: Any, X: Any, y: Any) -> tuple[dict[str, float] | None, li
 def _progress_bar() -> Iterator[Callable[[float], Any]]:
     from tqdm import tqdm
 
-    layout = "Searching {percentage:3.0f}% |{bar}| {elapsed}"
-    with tqdm(total=100, bar_format=layout, leave=False, disable=None) as bar:  # only on a terminal
+    layout = "Fitting {percentage:3.0f}% |{bar}| {elapsed} so far, about {remaining} left"
+    with tqdm(total=100, bar_format=layout, leave=False, disable=None, smoothing=0) as bar:
         yield lambda done: bar.update(int(100 * done) - bar.n)
 
 

@@ -27,6 +27,16 @@ def repeatable(flag: str, metavar: str, help: str) -> Any:
     return Annotated[list[str] | None, option]
 
 
+Absent: Any = repeatable("--absent", "COLUMN", "This column has stopped arriving.")
+Trust: Any = repeatable("--trust", "TYPE", "Let the model load this type of another package.")
+Threshold = Annotated[
+    float | None,
+    typer.Option(metavar="P", help="Predict the positive class above this probability."),
+]
+Weight = Annotated[
+    str | None, typer.Option(metavar="COLUMN", help="How much each row counts. It is no feature.")
+]
+
 # One for each field of `ReadOptions`.
 READING_FLAGS: dict[str, Any] = {
     "sheet": Annotated[

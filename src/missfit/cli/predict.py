@@ -22,6 +22,16 @@ def predict(
         typer.Option(metavar="COLUMN", help="Copy this column to the output. Repeatable."),
     ] = None,
     out: flags.Output = None,
+    reasons: Annotated[
+        int, typer.Option(metavar="K", min=0, help="Give each row's K largest contributions.")
+    ] = 0,
+    interval: Annotated[
+        float | None,
+        typer.Option(metavar="LEVEL", help="For regression, a range that holds this share: 0.9."),
+    ] = None,
+    threshold: flags.Threshold = None,
+    absent: flags.Absent = None,
+    trust: flags.Trust = None,
     allow_shift: Annotated[
         bool,
         typer.Option("--allow-shift", help="Go on when a column is far from its training range."),
@@ -31,12 +41,17 @@ def predict(
 ) -> None:
     """Write a prediction, and each class's probability, for every row of a table."""
     flags.check_not_the_input(out, table)
-    model = _load(folder)
+    model = load_model(folder, trust)
+    from missfit.model.answers import Extras, prediction_table
     from missfit.tables import write_table
 
+    model = model if threshold is None else model.with_threshold(threshold)
+    extras, lacking = Extras(interval, reasons), absent_inputs(model, absent)
+    extras.check(model)
+
     def frames() -> Iterator[Any]:
-        for cells, outputs in _outputs(model, table, options, allow_shift):
-            frame = model.frame_of(outputs)
+        for cells, X in chunks(model, table, options, lacking, allow_shift):
+            frame = prediction_table(model, cells, X, lacking, extras)
             for place, name in enumerate(dict.fromkeys(keep or ())):
                 label = flags.column_named(name, cells.columns, "--keep column")
                 if name in frame:
@@ -60,11 +75,14 @@ def evaluate(
         str | None,
         typer.Option(metavar="COLUMN", help="The true values. Default: the name they had at fit."),
     ] = None,
+    absent: flags.Absent = None,
+    trust: flags.Trust = None,
     *,
     options: Any,
 ) -> None:
     """Score a saved model on newly labelled rows."""
-    model = _load(folder)
+    model = load_model(folder, trust)
+    lacking = absent_inputs(model, absent)
     import numpy as np
     import pandas as pd
 
@@ -72,9 +90,9 @@ def evaluate(
     from missfit.report import model_text as text
 
     predicted, truths = [], []
-    for cells, outputs in _outputs(model, table, options, allow_shift=True):
+    for cells, X in chunks(model, table, options, lacking, allow_shift=True):
         label = flags.column_named(target or model.target.name, cells.columns, "target")
-        predicted.append(outputs)
+        predicted.append(model.outputs_of_matrix(X, lacking))
         truths.append(cells[label])
     y = pd.concat(truths)
     scores = scores_of(model, np.concatenate(predicted), y)
@@ -88,23 +106,29 @@ def evaluate(
     typer.echo(f"At fit: {text.estimate_sentence(model.findings)}")
 
 
-def _load(folder: Path) -> Any:
+def load_model(folder: Path, trust: list[str] | None) -> Any:
     with lasting():
         from missfit.model.model import Model
 
-        return Model.load(folder)
+        return Model.load(folder, trust or ())
 
 
-def _outputs(model: Any, table: Path, options: Any, allow_shift: bool) -> Iterator[tuple[Any, Any]]:
-    """Each chunk of a file with the model's outputs for it, and at the end what is unfamiliar."""
-    from missfit.screening import ShiftWatch
+def absent_inputs(model: Any, names: list[str] | None) -> Any:
+    labels = model.findings.labels or model.required_features
+    return model.absent_inputs([flags.column_named(n, labels, "--absent") for n in names or ()])
+
+
+def chunks(
+    model: Any, table: Path, options: Any, absent: Any, allow_shift: bool
+) -> Iterator[tuple[Any, Any]]:
+    """Each chunk of a file with the model's matrix for it, and at the end what is unfamiliar."""
     from missfit.tables import read_chunks
 
-    watch = ShiftWatch(model.familiar)
+    watch = model.watch(absent)
     for cells in read_chunks(table, options):
-        X = model.schema.encode(cells)
+        X = model.encode(cells, absent)
         watch.add(X)
-        yield cells, model.outputs_of_matrix(X)
+        yield cells, X
     if not allow_shift and (reasons := watch.reasons_to_refuse()):
         raise MissfitError(
             f"{' '.join(reasons[:5])} Nothing was written; --allow-shift predicts all the same."

@@ -5,7 +5,7 @@ import numpy as np
 from missfit.arrays import Integers, Mask, Matrix, Vector
 from missfit.evaluate.calibration import Calibrator
 from missfit.evaluate.metrics import Metric
-from missfit.evaluate.truth import Truth, left_out
+from missfit.evaluate.truth import Truth
 from missfit.model.findings import Estimate
 from missfit.model.predictors import log_loss
 
@@ -54,7 +54,7 @@ class Bootstrap:
     def __init__(self, scores: Matrix, truth: Truth, metric: Metric, seed: int) -> None:
         predictions, weights = comparable(scores, truth, metric), truth.resamples(RESAMPLES, seed)
         self.in_bag = np.nan_to_num(metric.merit(predictions, truth, weights), nan=-np.inf)
-        self.out_of_bag = metric.merit(predictions, truth, left_out(weights))
+        self.out_of_bag = metric.merit(predictions, truth, truth.left_out(weights))
 
     def of_winner(self, among: Mask | slice = slice(None)) -> Vector:
         """For each resample, the out-of-bag merit of its in-bag winner; the mean if several tie."""

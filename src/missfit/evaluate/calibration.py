@@ -91,17 +91,19 @@ class Calibrator:
         return parameters + np.stack([change, shift_change.clip(-reach, reach)])
 
 
-def tuned_class_weights(shares: Matrix, metric: str) -> Vector:
+def tuned_class_weights(shares: Matrix, metric: str, weights: Vector | None = None) -> Vector:
     """The weights that maximise `metric` as expected under calibrated out-of-fold probabilities.
 
     The best threshold for the labels themselves would be far noisier on a few hundred rows.
     """
-    prevalence = every_class(shares).mean(axis=0)
+    weights = np.ones(len(shares)) if weights is None else weights
+    prevalence = np.average(every_class(shares), axis=0, weights=weights)
     if metric == "balanced_accuracy":
         return 1 / np.maximum(prevalence, 1e-9)
     if metric == "f1" and shares.shape[1] == 1:
-        descending = np.sort(shares[:, 0])[::-1]
-        expected = 2 * descending.cumsum() / (np.arange(1, len(shares) + 1) + descending.sum())
+        descending = np.argsort(-shares[:, 0])
+        hits, sizes = (shares[:, 0] * weights)[descending].cumsum(), weights[descending].cumsum()
+        expected = 2 * hits / (sizes + hits[-1])
         threshold = expected.max() / 2  # Lipton et al. (2014)
         return np.array([threshold, 1 - threshold])
     return np.ones(len(prevalence))

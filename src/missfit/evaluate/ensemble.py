@@ -6,10 +6,10 @@ import numpy as np
 from scipy.linalg import cholesky, solve_triangular
 from scipy.optimize import nnls
 
-from missfit.arrays import Mask, Matrix, Vector
+from missfit.arrays import Matrix, Vector
 from missfit.evaluate.calibration import Calibrator
 from missfit.evaluate.metrics import Metric
-from missfit.evaluate.truth import Truth, left_out
+from missfit.evaluate.truth import Truth
 
 # The pull towards equal weights, as if this many rows had favoured them.
 SHRINKAGE_ROWS = 20
@@ -25,13 +25,10 @@ class Blend:
     out_of_bag: Vector  # for each resample, the merit of the blend that was made in its bag
 
 
-def blend(
-    scores: Matrix, truth: Truth, metric: Metric, costly: Mask, toll: float, seed: int
-) -> Blend:
+def blend(scores: Matrix, truth: Truth, metric: Metric, seed: int) -> Blend:
     """Blend out-of-fold scores (models, entries, outputs).
 
-    `costly` models take part only if they cut the squared error by a share of `toll`. Each
-    resample repeats all of it, calibration included, so the estimate covers every choice.
+    Each resample repeats all of it, calibration included, so the estimate covers every choice.
     """
     calibrator = Calibrator(scores, truth)
     shrinkage = SHRINKAGE_ROWS / truth.n_units
@@ -41,26 +38,21 @@ def blend(
         drawn = np.flatnonzero(counts)
         errors = (predictions[:, drawn] - truth.targets[drawn]) * np.sqrt(counts[drawn, None])
         errors = errors.reshape(len(errors), -1)
-        weights, error = _stack(errors, ~costly, shrinkage)
-        if costly.any():
-            with_all, least_error = _stack(errors, np.ones_like(costly), shrinkage)
-            weights = with_all if least_error < (1 - toll) * error else weights
+        weights = _stack(errors, shrinkage)
         members = np.flatnonzero(weights)
         return weights, np.tensordot(weights[members], predictions[members], 1)
 
     count = int(np.clip(MOST_RESAMPLED_SCORES // scores.size, LEAST_RESAMPLES, MOST_RESAMPLES))
     merits = [
-        metric.merit(made_on(counts)[1][None], truth, left_out(counts[:, None])).item()
+        metric.merit(made_on(counts)[1][None], truth, truth.left_out(counts[:, None])).item()
         for counts in truth.resamples(count, seed).T
     ]
     return Blend(made_on(truth.once[:, 0])[0], np.array(merits))
 
 
-def _stack(errors: Matrix, eligible: Mask, shrinkage: float) -> tuple[Vector, float]:
-    """The convex weights with the least penalised squared error, and their squared error."""
-    own = np.einsum("ij,ij->i", errors, errors)
-    candidates = np.flatnonzero(eligible)
-    candidates = candidates[np.argsort(own[candidates], kind="stable")[:MOST_CANDIDATES]]
+def _stack(errors: Matrix, shrinkage: float) -> Vector:
+    """The convex weights with the least penalised squared error."""
+    candidates = np.argsort(np.einsum("ij,ij->i", errors, errors), kind="stable")[:MOST_CANDIDATES]
     chosen = errors[candidates]
     gram = chosen @ chosen.T
     # The least w'Aw with w >= 0 and sum(w) = 1 is the least w'Aw - 2 sum(w) with w >= 0, rescaled.
@@ -72,4 +64,4 @@ def _stack(errors: Matrix, eligible: Mask, shrinkage: float) -> tuple[Vector, fl
     found /= found.sum()
     weights = np.zeros(len(errors))
     weights[candidates] = found
-    return weights, float(found @ gram @ found)
+    return weights

@@ -40,8 +40,8 @@ def resampled_auc(predictions: Matrix, truth: Truth, weights: Matrix) -> Matrix:
         scores = np.array(predictions[:, :, output], np.float64, order="C")
         order = scores.argsort(axis=1)
         order = np.take_along_axis(order, truth.fold.astype("u2")[order].argsort(1, "stable"), 1)
-        total += _ordered_pairs(scores, order, positive, edges, weights) / np.maximum(pairs, 1)
-        n_classes += pairs > 0
+        total += _ordered_pairs(scores, order, positive, edges, weights) / np.maximum(pairs, 1e-30)
+        n_classes += pairs > 1e-9
     return total / np.where(n_classes > 0, n_classes, np.nan)
 
 
@@ -90,6 +90,7 @@ class Metric:
     # What a perfect classifier would lose by `UNSEEN_ERRORS` errors in the rows where they cost
     # most. Resampling can't show errors that no row made, so an interval allows for these.
     cost_of_unseen_errors: Callable[[Truth], float] = _among_all_rows
+    class_weights: tuple[float, ...] = ()  # the user's threshold, in place of a tuned one
 
     @property
     def sign(self) -> int:
@@ -104,10 +105,8 @@ class Metric:
     ) -> Matrix:
         """(models, resamples), signed so that more is better."""
         if self.of_classes:
-            tuned = (
-                tuned_class_weights(shares, self.name) if class_weights is None else class_weights
-                for shares in predictions
-            )
+            given = np.array(self.class_weights) if class_weights is None else class_weights
+            tuned = (given if len(given) else self.decision(each, truth) for each in predictions)
             predictions = np.array(list(map(decide, predictions, tuned)))
         with np.errstate(divide="ignore", invalid="ignore"):
             return self.sign * self.formula(predictions, truth, weights)
@@ -117,6 +116,12 @@ class Metric:
     ) -> float:
         """The metric of one model's predictions (entries, outputs)."""
         return self.sign * self.merit(predictions[None], truth, truth.once, class_weights).item()
+
+    def decision(self, shares: Matrix, truth: Truth) -> Vector:
+        """The class weights with which a model decides, given its out-of-fold probabilities."""
+        if self.class_weights:
+            return np.array(self.class_weights)
+        return tuned_class_weights(shares, self.name, truth.once[:, 0].astype(np.float64))
 
     def default_margin(self, truth: Truth) -> float:
         """Errors in the target's units get a margin in proportion to its deviation."""
@@ -151,6 +156,20 @@ def _log_loss(predictions: Matrix, truth: Truth, weights: Matrix) -> Matrix:
     return _mean(log_loss(predictions, truth.targets), weights)
 
 
+def _average_precision(predictions: Matrix, truth: Truth, weights: Matrix) -> Matrix:
+    """With several classes it is the mean over those present, each against the rest."""
+    total = np.zeros((len(predictions), weights.shape[1]))
+    positives = truth.targets.T @ weights
+    for model, output in np.ndindex(len(predictions), len(positives)):
+        order = np.argsort(-predictions[model, :, output], kind="stable")
+        ties = np.flatnonzero(np.diff(predictions[model, order, output], prepend=np.inf))
+        hits = np.add.reduceat(weights[order] * truth.targets[order, output, None], ties)
+        sizes = np.add.reduceat(weights[order], ties, dtype=np.float64).cumsum(axis=0)
+        precision = hits.cumsum(axis=0) / np.maximum(sizes, 1e-30)
+        total[model] += (hits * precision).sum(axis=0) / np.maximum(positives[output], 1e-30)
+    return total / (positives > 0).sum(axis=0)
+
+
 def _accuracy(classes: Integers, truth: Truth, weights: Matrix) -> Matrix:
     return _mean((classes == truth.codes).astype(np.float64), weights)
 
@@ -164,7 +183,7 @@ def _class_mean(classes: Integers, truth: Truth, weights: Matrix, f1: bool) -> M
         hits = (classes[:, members] == code) @ weights[members]
         size = weights[members].sum(axis=0, dtype=np.float64)
         size = (size + (classes == code) @ weights) / 2 if f1 else size
-        total += hits / np.maximum(size, 0.5)
+        total += hits / np.maximum(size, 1e-30)
         n_defined += size > 0
     return total / n_defined
 
@@ -209,6 +228,9 @@ METRICS = {
     metric.name: metric
     for metric in (
         Metric("auc", CLASSIFICATION, resampled_auc, cost_of_unseen_errors=_auc_lost),
+        Metric(
+            "average_precision", CLASSIFICATION, _average_precision, cost_of_unseen_errors=_f1_lost
+        ),
         Metric("accuracy", CLASSIFICATION, _accuracy, of_classes=True),
         Metric(
             "balanced_accuracy",
@@ -232,13 +254,17 @@ def metrics_of(task: Task) -> list[Metric]:
     return [metric for metric in METRICS.values() if task in metric.tasks]
 
 
-def scores_of(model: Model, outputs: Matrix, y: Any) -> dict[str, float]:
+def scores_of(
+    model: Model, outputs: Matrix, y: Any, weights: Vector | None = None
+) -> dict[str, float]:
     """Every metric of a model's task for its `outputs`, on the rows that have a target."""
     target, codes = model.target, model.target.encode(y)
     labelled = np.flatnonzero(~np.isnan(codes))
     if len(labelled) == 0:
         raise MissfitError(f"No row has a value of the target {target.name!r}.")
-    truth = Truth.of(Sample(outputs, model.positions, codes, target.n_classes).rows(labelled))
+    truth = Truth.of(
+        Sample(outputs, model.positions, codes, target.n_classes, weights).rows(labelled)
+    )
     return {
         metric.name: metric.score(outputs[labelled], truth, model.class_weights)
         for metric in metrics_of(target.task)

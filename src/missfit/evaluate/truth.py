@@ -24,17 +24,21 @@ class Truth:
     is_regression: bool
     fold: Integers
     unit: Integers
+    weights: Vector | None = None
 
     @classmethod
     def of(cls, sample: Sample) -> Self:
         """Every row once, in one fold: a test set."""
         rows = np.arange(len(sample.y))
-        return cls(sample.targets(), sample.n_classes == 0, np.zeros_like(rows), rows)
+        return cls(
+            sample.targets(), sample.n_classes == 0, np.zeros_like(rows), rows, sample.weights
+        )
 
     @cached_property
     def once(self) -> Matrix:
         """The weights of the data as it is: a single resample that takes every entry once."""
-        return np.ones((len(self.fold), 1), np.float32)
+        weights = np.ones(len(self.fold)) if self.weights is None else self.weights
+        return weights.astype(np.float32)[:, None]
 
     @cached_property
     def codes(self) -> Vector:
@@ -58,19 +62,18 @@ class Truth:
 
     def head(self, count: int) -> Self:
         first = slice(count)
-        return type(self)(
-            self.targets[first], self.is_regression, self.fold[first], self.unit[first]
-        )
+        parts = self.fold[first], self.unit[first], self.once[first, 0]
+        return type(self)(self.targets[first], self.is_regression, *parts)
 
     def resamples(self, count: int, seed: int) -> Matrix:
-        """(entries, resamples): how often each bootstrap resample of the units holds an entry."""
+        """(entries, resamples): each entry's weight in bootstrap resamples of the units."""
         count = min(count, max(100, MOST_WEIGHTS // len(self.unit)))
         units, of_entry = np.unique(self.unit, return_inverse=True)
         draws = np.random.default_rng(seed).integers(len(units), size=(len(units), count))
         cells = (draws * count + np.arange(count)).ravel()
-        return np.bincount(cells, minlength=draws.size).reshape(draws.shape).astype("f4")[of_entry]
+        counts = np.bincount(cells, minlength=draws.size).reshape(draws.shape)
+        return counts.astype(np.float32)[of_entry] * self.once
 
-
-def left_out(weights: Matrix) -> Matrix:
-    """The weights of what each resample didn't draw."""
-    return (weights == 0).astype(np.float32)
+    def left_out(self, resamples: Matrix) -> Matrix:
+        """The weights of what each resample didn't draw."""
+        return (resamples == 0) * self.once

@@ -1,34 +1,13 @@
 """Someone else's imputer, made to work on mixed tables and in the search."""
 
-from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
 from sklearn.base import clone
 
 from missfit.arrays import Matrix
-from missfit.errors import MissfitError
 from missfit.impute.base import EmbeddedImputer
-from missfit.model.embedded_fillers import EmbeddedFiller, Embedding
-
-
-@dataclass(frozen=True)
-class ExternalFiller(EmbeddedFiller):
-    """Holds a fitted transformer, so it can be pickled but not stored."""
-
-    transformer: Any
-
-    def estimate(self, features: Matrix) -> Matrix:
-        name = type(self.transformer).__name__
-        estimates = np.asarray(self.transformer.transform(features.copy()), np.float64)
-        if estimates.shape != features.shape:
-            raise MissfitError(
-                f"{name} turned a table of shape {features.shape} into one of {estimates.shape}. "
-                "An imputer must keep every row and column, and add no indicators of its own."
-            )
-        if not np.isfinite(estimates).all():
-            raise MissfitError(f"{name} left a gap or an infinite value in the table.")
-        return estimates
+from missfit.model.embedded_fillers import Embedding, ForeignFiller
+from missfit.model.foreign import Foreign
 
 
 class ExternalImputer(EmbeddedImputer):
@@ -46,7 +25,7 @@ class ExternalImputer(EmbeddedImputer):
         self.estimator = estimator
         self.add_indicator = add_indicator
 
-    def _fit_features(self, features: Matrix, embedding: Embedding) -> ExternalFiller:
+    def _fit_features(self, features: Matrix, embedding: Embedding) -> ForeignFiller:
         transformer = clone(self.estimator)
         transformer.fit(features)
-        return ExternalFiller(embedding.unbounded(), transformer)
+        return ForeignFiller(embedding.unbounded(), Foreign(transformer))

@@ -1,55 +1,15 @@
-"""What every learner is given, and what it must provide."""
+"""What every learner must provide."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
-from functools import cached_property
-from typing import Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
-import numpy as np
-
-from missfit.arrays import Integers, Matrix, Sample
-from missfit.model.features import Encoding, Features
+from missfit.arrays import Matrix, Task
+from missfit.model.features import Encoding
 from missfit.model.predictors import Predictor
-from missfit.trees.binning import Bins
 
-
-class Design:
-    """Training rows in one encoding, with what several learners would each compute from them."""
-
-    def __init__(self, sample: Sample, encoding: Encoding, seed: int) -> None:
-        self.features, self.X = Features.fit(sample, encoding, seed)
-        self.y, self.targets, self.task = sample.y, sample.targets(), sample.task
-        self.seed = seed
-        self._unencoded = sample.X
-
-    @cached_property
-    def shuffled(self) -> Integers:
-        return np.random.default_rng(self.seed).permutation(len(self.y))
-
-    def distinct(self, rows: Integers) -> Integers:
-        """`rows` without copies. In `X`, copies may differ by their cross-fitted level means."""
-        encoded = (
-            self.features.apply(self._unencoded[rows]) if self.features.means else self.X[rows]
-        )
-        return rows[list({row.tobytes(): place for place, row in enumerate(encoded)}.values())]
-
-    @cached_property
-    def bins(self) -> Bins:
-        return Bins.of(self.X, np.zeros(self.X.shape[1], int))
-
-    @cached_property
-    def gram(self) -> Matrix:
-        return self.X @ self.X.T
-
-    @cached_property
-    def principal_axes(self) -> tuple[Matrix, Matrix]:
-        """Orthonormal axes that span the centred rows, and the rows' coordinates on them."""
-        centred = self.X - self.X.mean(axis=0)
-        wide = centred.shape[1] > len(centred)
-        squares, vectors = np.linalg.eigh(centred @ centred.T if wide else centred.T @ centred)
-        real = squares > 1e-10 * max(squares.max(initial=0.0), 1.0)
-        axes = centred.T @ (vectors[:, real] / np.sqrt(squares[real])) if wide else vectors[:, real]
-        return axes, centred @ axes
+if TYPE_CHECKING:
+    from missfit.learn.design import Design
 
 
 @dataclass(frozen=True)
@@ -61,13 +21,24 @@ class Learner:
 
     encoding: Encoding = "standard"
 
-    def fit(self, design: Design) -> Predictor:
+    def fit(self, design: "Design") -> Predictor:
         raise NotImplementedError
 
     @classmethod
-    def validate(cls, settings: Sequence[Self], design: Design, X: Matrix) -> list[Matrix]:
+    def validate(cls, settings: Sequence[Self], design: "Design", X: Matrix) -> list[Matrix]:
         """Each setting's scores for the encoded rows `X`: the same as if each were fitted alone."""
         return [setting.fit(design).scores(X) for setting in settings]
+
+    def taught(self, lessons: Sequence[float]) -> Self:
+        """The setting to refit with, given what its folds left in their designs' `lessons`."""
+        return self
+
+    def check(self, task: Task, weighted: bool) -> None:
+        """Raise a `MissfitError` if this can't be fitted to such a target."""
+
+    @property
+    def may_hold_rows(self) -> bool:
+        return False
 
     @property
     def kin(self) -> object:

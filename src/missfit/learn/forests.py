@@ -5,7 +5,8 @@ from typing import ClassVar
 
 import numpy as np
 
-from missfit.learn.base import Design, Learner
+from missfit.learn.base import Learner
+from missfit.learn.design import Design
 from missfit.model.features import Encoding
 from missfit.model.predictors import Predictor, Vote
 from missfit.trees.growing import UNLIMITED, candidate_count, grow_forest
@@ -27,7 +28,7 @@ class Forest(Learner):
 
     def fit(self, design: Design) -> Predictor:
         n_rows, n_columns = design.X.shape
-        draws = self.bootstrap or n_rows > self.most_rows
+        draws = self.bootstrap or n_rows > self.most_rows or design.weights is not None
         growth = Growth(
             n_candidates=candidate_count(self.max_features, n_columns),
             min_leaf=self.min_leaf,
@@ -39,7 +40,7 @@ class Forest(Learner):
         trees, _ = grow_forest(
             design.bins,
             design.targets,
-            rows=np.arange(n_rows),
+            rows=design.rows_by_weight,
             columns=np.arange(n_columns),
             n_trees=self.trees,
             growth=growth,

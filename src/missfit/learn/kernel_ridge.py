@@ -14,7 +14,8 @@ import numpy as np
 from scipy.linalg import cho_factor, cho_solve
 
 from missfit.arrays import Integers, Matrix, Vector
-from missfit.learn.base import Design, Learner
+from missfit.learn.base import Learner
+from missfit.learn.design import Design
 from missfit.long_work import check_deadline
 from missfit.model.predictors import KERNEL_CELLS, Kernel, KernelMachine, squared_lengths
 
@@ -45,6 +46,10 @@ class KernelRidge(Learner):
     centres: int = 2000
     on_means: bool = False
 
+    @property
+    def may_hold_rows(self) -> bool:
+        return not self.on_means
+
     def fit(self, design: Design) -> KernelMachine:
         return next(islice(self._machines(design), self.rounds, None))
 
@@ -61,7 +66,7 @@ class KernelRidge(Learner):
         return [scores[setting] for setting in settings]
 
     def _machines(self, design: Design) -> Iterator[KernelMachine]:
-        intercept = design.targets.mean(axis=0)
+        intercept = design.mean_of(design.targets)
         residual = design.targets - intercept
         variance, order = design.X.var(axis=0), design.shuffled
         kernel, scale = Kernel("laplace", 1 / self.width), np.ones(len(variance))
@@ -74,19 +79,21 @@ class KernelRidge(Learner):
                 centres = means.at(scale)
             else:
                 centres = X if len(X) <= self.centres else X[order[: self.centres]]
-            weights = self._solve(kernel, X, centres, residual)
+            weights = self._solve(kernel, X, centres, residual, design.row_weights)
             machine = KernelMachine(kernel, scale, centres, weights, intercept)
             yield machine
             sensitivity = scale * _gradient_sizes(machine, X[order[:MOST_GRADIENT_ROWS]])
             scale = sensitivity if sensitivity.any() else scale
 
-    def _solve(self, kernel: Kernel, X: Matrix, centres: Matrix, residual: Matrix) -> Matrix:
+    def _solve(
+        self, kernel: Kernel, X: Matrix, centres: Matrix, residual: Matrix, weights: Vector
+    ) -> Matrix:
         middle = X.mean(axis=0)
         single = (X - middle).astype(np.float32)
         if centres is X:
             # The penalty keeps this system well conditioned, so single precision will do.
             system = kernel.between(single, single)
-            system.flat[:: len(X) + 1] += self.penalty
+            system.flat[:: len(X) + 1] += self.penalty / weights
             moments: Matrix = residual.astype(np.float32)
         else:
             system = self.penalty * kernel.between(centres, centres)
@@ -96,8 +103,10 @@ class KernelRidge(Learner):
                 check_deadline()
                 # Here single precision will do for the kernel's values, but not for their products.
                 block = kernel.between(single[first : first + size], around).astype(np.float64)
+                roots = np.sqrt(weights[first : first + size, None])
+                block *= roots
                 system += block.T @ block
-                moments += block.T @ residual[first : first + size]
+                moments += block.T @ (roots * residual[first : first + size])
             system.flat[:: len(centres) + 1] *= 1 + 1e-10  # equal rows make it singular
         factor = cho_factor(system.T, overwrite_a=True, check_finite=False)
         return cho_solve(factor, moments, check_finite=False).astype(np.float64)

@@ -7,7 +7,8 @@ import numpy as np
 from scipy.optimize import minimize
 
 from missfit.arrays import Matrix, Vector
-from missfit.learn.base import Design, Learner
+from missfit.learn.base import Learner
+from missfit.learn.design import Design
 from missfit.long_work import check_deadline
 from missfit.model.predictors import Linear, log_loss, probabilities, squared_lengths
 
@@ -22,19 +23,21 @@ class Ridge(Learner):
 
     def fit(self, design: Design) -> Linear:
         axes, coordinates = design.principal_axes
-        squares, mean = squared_lengths(coordinates.T), design.targets.mean(axis=0)
+        row_weights, targets = design.row_weights[:, None], design.targets
+        squares = squared_lengths((coordinates * np.sqrt(row_weights)).T)
         if design.task == "regression":
-            weights = coordinates.T @ design.targets / (squares + self.penalty)[:, None]
-            intercept = mean
+            weights = coordinates.T @ (row_weights * targets) / (squares + self.penalty)[:, None]
+            intercept = design.mean_of(targets)
         else:
-            weights, intercept = self._logistic(coordinates, squares, design.targets)
+            weights, intercept = self._logistic(coordinates, squares, design)
         weights = axes @ weights
-        return Linear(weights, intercept - design.X.mean(axis=0) @ weights)
+        return Linear(weights, intercept - design.mean_of(design.X) @ weights)
 
-    def _logistic(self, X: Matrix, squares: Vector, targets: Matrix) -> tuple[Matrix, Vector]:
+    def _logistic(self, X: Matrix, squares: Vector, design: Design) -> tuple[Matrix, Vector]:
         # On principal axes the Hessian is nearly diagonal, so scaling by it leaves L-BFGS little
         # to do.
-        share = targets.mean(axis=0).clip(1e-6, 1 - 1e-6)
+        targets, row_weights = design.targets, design.row_weights
+        share = design.mean_of(targets).clip(1e-6, 1 - 1e-6)
         curvature = 0.5 * share * (1 - share)
         penalty = np.append(np.full(len(squares), self.penalty), 0.0)[:, None]
         step = (np.append(squares, len(X))[:, None] * curvature + penalty + 1e-3) ** -0.5
@@ -43,8 +46,8 @@ class Ridge(Learner):
             check_deadline()
             weights = scaled.reshape(step.shape) * step
             shares = probabilities(X @ weights[:-1] + weights[-1])
-            error, gradient = shares - targets, penalty * weights
-            loss = log_loss(shares, targets).sum() + np.vdot(gradient, weights) / 2
+            error, gradient = (shares - targets) * row_weights[:, None], penalty * weights
+            loss = log_loss(shares, targets) @ row_weights + np.vdot(gradient, weights) / 2
             gradient[:-1] += X.T @ error
             gradient[-1] += error.sum(axis=0)
             return loss, (gradient * step).ravel()

@@ -17,7 +17,8 @@ import numpy as np
 
 from missfit.arrays import Matrix, Vector
 from missfit.kernels import compiled
-from missfit.learn.base import Design, Learner
+from missfit.learn.base import Learner
+from missfit.learn.design import Design
 from missfit.long_work import check_deadline
 from missfit.model.predictors import Kernel, KernelMachine, Linear, Predictor
 
@@ -46,6 +47,10 @@ class SVM(Learner):
     gamma: float = 1.0
     degree: int = 1
 
+    @property
+    def may_hold_rows(self) -> bool:
+        return self.kernel != "linear"
+
     def fit(self, design: Design) -> Predictor:
         return self._machines([self], design)[0]
 
@@ -72,7 +77,7 @@ class SVM(Learner):
             raise ValueError(f"a machine's cost must be above 0, not {self.cost}")
         weights = np.zeros(design.targets.shape)
         intercept = np.full(design.targets.shape[1], -1.0)  # for a class without rows here
-        cost = np.full(len(matrix), float(self.cost))
+        cost = self.cost * design.row_weights
         for output, target in enumerate(design.targets.T):
             if design.task == "regression":
                 solution = solve(matrix, target, -cost, cost, TUBE)

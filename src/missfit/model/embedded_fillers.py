@@ -12,6 +12,7 @@ from missfit.errors import MissfitError
 from missfit.kernels import compiled
 from missfit.long_work import check_deadline
 from missfit.model.fillers import ConstantFiller, fill_in_blocks
+from missfit.model.foreign import Foreign
 from missfit.model.packing import stored
 from missfit.model.scaling import OneHot, observed_moments
 
@@ -304,3 +305,24 @@ def _keep_nearest(rows: Matrix, donors: Matrix, nearest: Matrix, values: Matrix)
                     values[gap, place] = donors[feature, donor]
                     farthest = nearest[gap, last]
             gap += 1
+
+
+@stored("foreign_filler")
+@dataclass(frozen=True)
+class ForeignFiller(EmbeddedFiller):
+    """Hands the features to another package's fitted transformer."""
+
+    foreign: Foreign
+
+    def estimate(self, features: Matrix) -> Matrix:
+        transformer = self.foreign.estimator
+        name = type(transformer).__name__
+        estimates = np.asarray(transformer.transform(features.copy()), np.float64)
+        if estimates.shape != features.shape:
+            raise MissfitError(
+                f"{name} turned a table of shape {features.shape} into one of {estimates.shape}. "
+                "An imputer must keep every row and column, and add no indicators of its own."
+            )
+        if not np.isfinite(estimates).all():
+            raise MissfitError(f"{name} left a gap or an infinite value in the table.")
+        return estimates

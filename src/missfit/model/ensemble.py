@@ -48,7 +48,7 @@ class Pipeline:
     def reads(self) -> Integers:
         """The input columns that the prediction depends on."""
         columns, filler = self.preparation.columns, self.preparation.filler
-        used = self.selected[self.features.sources()[self.predictor.reads()]]
+        used = self.selected[self.features.reads(self.predictor.reads())]
         if filler and filler.multivariate and (used < len(columns)).any():
             return columns
         return np.unique(columns[used % len(columns)])

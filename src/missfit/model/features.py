@@ -7,23 +7,31 @@ from typing import Literal, Self
 import numpy as np
 
 from missfit.arrays import Integers, Matrix, Sample, Vector
+from missfit.model.derived import Derived
 from missfit.model.packing import stored
 from missfit.model.scaling import OneHot
 
 # standard: numbers as they are, categories one-hot. normal: the same, with each number's skew
 # taken out. ramps: the same, with each number spread over several `Ramps`. ordinal: one column a
-# category, its levels in the order of their mean target.
-Encoding = Literal["standard", "normal", "ramps", "ordinal"]
+# category, its levels in the order of their mean target. derived: the same, and then columns made
+# from several others. neural: both normal and ramps, and categories both one-hot and ordinal.
+Encoding = Literal["standard", "normal", "ramps", "ordinal", "derived", "neural"]
 
 MOST_ONE_HOT_COLUMNS = 400
 MOST_LEVELS_FITTED_IN_SAMPLE = 12
 MOST_RAMP_COLUMNS = 300
-MOST_RAMPS = 6
+MOST_RAMPS = {"ramps": 6, "neural": 12}
+MOST_NEURAL_LEVELS = 32  # a network learns rarer levels worse than their mean targets tell it
 RAMP_LENGTH = 2.0  # from a number's lowest value to its highest; two levels are 1.4 apart
 CROSS_FITS = 8
 PRIOR_ROWS = 3.0
 QUANTILES = np.linspace(0.002, 0.998, 41)
 NORMAL_SCORES = np.array([NormalDist().inv_cdf(quantile) for quantile in QUANTILES])
+
+
+def cross_fit_parts(n_rows: int, seed: int) -> Integers:
+    # A stream of its own: the table may have been shuffled, or made, with the plain seed.
+    return np.random.default_rng([seed, CROSS_FITS]).integers(CROSS_FITS, size=n_rows)
 
 
 @stored("level_means")
@@ -49,10 +57,11 @@ class LevelMeans:
         targets = (targets - targets.mean(axis=0)) / (targets.std() or 1.0)
         size = sample.levels[column] + 2
         codes = np.nan_to_num(sample.X[:, column], nan=size - 1).astype(np.intp)
-        # A stream of its own: the table may have been shuffled, or made, with the plain seed.
-        part = np.random.default_rng([seed, CROSS_FITS]).integers(CROSS_FITS, size=len(codes))
+        part = cross_fit_parts(len(codes), seed)
         cells = part * size + codes
-        counts = np.bincount(cells, minlength=CROSS_FITS * size).reshape(CROSS_FITS, size, 1)
+        counts = np.bincount(cells, sample.weights, CROSS_FITS * size).reshape(CROSS_FITS, size, 1)
+        if sample.weights is not None:
+            targets = targets * sample.weights[:, None]
         sums = np.stack([np.bincount(cells, y, CROSS_FITS * size) for y in targets.T], axis=-1)
         sums = sums.reshape(CROSS_FITS, size, -1)
         level_sums, level_counts = sums.sum(axis=0), counts.sum(axis=0)
@@ -105,11 +114,16 @@ class Ramps:
     height: Vector
 
     @classmethod
-    def fit(cls, X: Matrix, columns: Integers) -> Self:
-        count = int(np.clip(MOST_RAMP_COLUMNS // max(len(columns), 1), 1, MOST_RAMPS))
+    def fit(cls, X: Matrix, columns: Integers, most: int, *, spare_ties: bool) -> Self:
+        """With `spare_ties`, a value that many rows share doesn't use up the others' ramps."""
+        count = int(np.clip(MOST_RAMP_COLUMNS // max(len(columns), 1), 1, most))
         places = (np.linspace(0.005, 0.995, count + 1) * len(X)).astype(int)
         ordered = np.sort(X[:, columns], axis=0)
         knots = ordered[places]
+        for place in range(len(columns) * spare_ties):
+            values, sizes = np.unique(ordered[:, place], return_counts=True)
+            reached = np.sqrt(sizes).cumsum()
+            knots[:, place] = values[np.searchsorted(reached, places / len(X) * reached[-1])]
         flat = knots[0] == knots[-1]  # nearly constant: its few other values are all that it has
         knots[0, flat], knots[-1, flat] = ordered[0, flat], ordered[-1, flat]
         which, step = np.nonzero((knots[1:] > knots[:-1]).T)
@@ -123,52 +137,63 @@ class Ramps:
 @stored("features")
 @dataclass(frozen=True)
 class Features:
-    """Turns a standardised matrix into a learner's columns: one-hot, ramps, then level means."""
+    """Makes a learner's columns of a standardised matrix: one-hot, ramps, level means, derived."""
 
     warps: tuple[Warp, ...]
     one_hot: OneHot
     ramps: Ramps
     means: tuple[LevelMeans, ...]
+    derived: tuple[Derived, ...] = ()
 
     @classmethod
     def fit(cls, sample: Sample, encoding: Encoding, seed: int = 0) -> tuple[Self, Matrix]:
         """The fitted step, and its output for the training rows."""
         X, levels = sample.X, sample.levels
         numbers = np.flatnonzero(levels == 0)
-        if encoding == "ordinal":
+        if encoding in ("ordinal", "derived"):
             # Two levels are in order either way.
             plain = np.flatnonzero(levels <= 2)
             one_hot, averaged = OneHot(plain, np.full(len(plain), -1)), np.flatnonzero(levels > 2)
         else:
             most_levels = _levels_within_budget(levels, len(X))
+            if encoding == "neural":
+                most_levels = min(most_levels, MOST_NEURAL_LEVELS)
             one_hot = OneHot.fit(X, levels, most_levels)
             averaged = np.flatnonzero(levels > most_levels)
         if encoding == "ramps":
             one_hot = OneHot(one_hot.source[one_hot.level >= 0], one_hot.level[one_hot.level >= 0])
-        warped = numbers.tolist() if encoding == "normal" else []
+        warped = numbers.tolist() if encoding in ("normal", "neural") else []
+        warps, most_ramps = tuple(Warp.fit(X, j) for j in warped), MOST_RAMPS.get(encoding, 0)
         fitted = [LevelMeans.fit(sample, column, seed) for column in averaged.tolist()]
-        features = cls(
-            tuple(Warp.fit(X, column) for column in warped),
-            one_hot,
-            Ramps.fit(X, numbers if encoding == "ramps" else numbers[:0]),
-            tuple(means for means, _ in fitted),
+        X = _warped(X, warps)
+        ramps = Ramps.fit(
+            X, numbers if most_ramps else numbers[:0], most_ramps, spare_ties=encoding == "neural"
         )
-        return features, np.hstack([*features._unsupervised(X), *(own for _, own in fitted)])
+        features = cls(warps, one_hot, ramps, tuple(means for means, _ in fitted))
+        return features, np.hstack([one_hot.apply(X), ramps.apply(X), *(own for _, own in fitted)])
 
     def apply(self, X: Matrix) -> Matrix:
-        return np.hstack([*self._unsupervised(X), *(means.apply(X) for means in self.means)])
+        X = _warped(X, self.warps)
+        steps = (self.one_hot, self.ramps, *self.means, *self.derived)
+        return np.hstack([step.apply(X) for step in steps])
 
     def sources(self) -> Integers:
-        """The input column behind each output column."""
+        """The input column behind each output column that is not derived."""
         averaged = (np.full(means.table.shape[1], means.column) for means in self.means)
         return np.concatenate([self.one_hot.source, self.ramps.source, *averaged])
 
-    def _unsupervised(self, X: Matrix) -> tuple[Matrix, Matrix]:
-        if self.warps:
-            X = X.copy()
-            for warp in self.warps:
-                X[:, warp.column] = np.interp(X[:, warp.column], *warp.knots)
-        return self.one_hot.apply(X), self.ramps.apply(X)
+    def reads(self, outputs: Integers) -> Integers:
+        """The input columns that some output columns may depend on."""
+        sources = self.sources()
+        plain = sources[outputs[outputs < len(sources)]]
+        return np.concatenate([plain, *(step.sources() for step in self.derived)])
+
+
+def _warped(X: Matrix, warps: tuple[Warp, ...]) -> Matrix:
+    X = X.copy() if warps else X
+    for warp in warps:
+        X[:, warp.column] = np.interp(X[:, warp.column], *warp.knots)
+    return X
 
 
 def _levels_within_budget(levels: Integers, n_rows: int) -> int:

@@ -104,10 +104,27 @@ class Findings:
     estimate_for_new: Estimate | None = None
     beats_chance: bool = True  # the whole interval is better than a constant prediction
     parameters: dict[str, Any] = field(default_factory=dict)  # the estimator's, as far as given
+    recommendation: str = ""  # the way with gaps that the model uses
+    advice: str = ""  # the way that it would use, were mean/mode allowed too
+    holding_rows: tuple[str, ...] = ()  # the steps that may have stored training rows
+    labels: tuple[Any, ...] = ()  # of all the columns at fit
+    absence: tuple[float, ...] = ()  # the score to expect without each column that the model reads
+
+    @property
+    def imputer(self) -> str:
+        """An older model may blend several; that of its heaviest member stands for them."""
+        return (
+            self.recommendation or max(self.leaderboard, key=lambda row: row["weight"])["imputer"]
+        )
 
     def warnings(self) -> list[str]:
         """Sentences that change what the estimate means."""
         sentences = self.screening.warnings()
+        if self.holding_rows:
+            sentences.append(
+                f"This model may hold training rows, in {', '.join(self.holding_rows)}. Share it "
+                "only as you would the table."
+            )
         if not self.beats_chance:
             sentences.append(
                 "The model is no better than chance, as far as these rows can tell: the "

@@ -8,6 +8,7 @@ import hashlib
 import json
 import os
 import re
+from collections.abc import Collection
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
@@ -17,6 +18,7 @@ import numpy as np
 
 from missfit.atomic import write_atomically
 from missfit.errors import MissfitError
+from missfit.model.foreign import UntrustedError
 from missfit.model.packing import pack, unpack
 
 FORMAT = "missfit"
@@ -56,7 +58,7 @@ def save(obj: object, folder: str | os.PathLike[str], *, overwrite: bool = False
             (folder / arrays_name(earlier)).unlink()
 
 
-def load(folder: str | os.PathLike[str]) -> Any:
+def load(folder: str | os.PathLike[str], trusted: Collection[str] | None = ()) -> Any:
     """Read what `save` wrote. The modules that define its stored classes must be imported."""
     folder = Path(folder)
     manifest = _read_manifest(folder)
@@ -71,7 +73,11 @@ def load(folder: str | os.PathLike[str]) -> Any:
         payload = np.fromfile(path, np.uint8)
         if checksum(manifest["content"], payload.data) != manifest["checksum"]:
             raise ValueError("its files don't match their checksum")
-        return unpack(manifest["content"], payload)
+        return unpack(manifest["content"], payload, trusted)
+    except UntrustedError:
+        raise
+    except ModuleNotFoundError as error:
+        raise MissfitError(f"The model in {folder} needs the package {error.name}.") from error
     # Malformed content can trip any step's `check()` in any way; all of them mean the same.
     except Exception as error:
         raise MissfitError(f"The model in {folder} is damaged: {error!s:.300}") from error

@@ -1,9 +1,13 @@
 """A fitted model: raw tables in, predictions out. It needs neither scikit-learn nor torch."""
 
+import math
 import os
+import time
 import warnings
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from numbers import Real
 from typing import Any, Self
 
 import numpy as np
@@ -11,16 +15,22 @@ import pandas as pd
 
 import missfit.model.blend_filler
 import missfit.model.embedded_fillers  # noqa: F401  (registers those fillers for loading)
-from missfit.arrays import Integers, Matrix, Vector
-from missfit.errors import MissfitError, MissfitWarning
+from missfit.arrays import Integers, Mask, Matrix, Vector
+from missfit.errors import MissfitError, MissfitWarning, unknown_choice
 from missfit.model import folder as store
 from missfit.model.ensemble import Ensemble
+from missfit.model.fallback import Fallback
 from missfit.model.findings import Findings
+from missfit.model.intervals import ErrorSpread
 from missfit.model.packing import stored
 from missfit.model.predictors import decide, every_class
+from missfit.model.reasons import Explainer, Population, worth_measuring
+from missfit.model.text import Grams, TextEncoder
 from missfit.screening import summary
 from missfit.screening.shift import Familiar, ShiftWatch
-from missfit.tables import Column, Schema, Target
+from missfit.tables import Column, Schema, Target, as_frame
+from missfit.tables.column import TEXT
+from missfit.tables.frames import as_labels
 
 # These sit below this package, so they can't register themselves.
 for kind, cls in {
@@ -47,6 +57,12 @@ class Model:
     ensemble: Ensemble
     class_weights: Vector  # see `decide`; empty for regression
     findings: Findings
+    lowest: float = -math.inf  # of a regression's predictions
+    texts: tuple[TextEncoder, ...] = ()
+    # A study's models, and those of format version 1, lack these.
+    fallback: Fallback | None = None
+    spread: ErrorSpread | None = None
+    population: Population | None = None
 
     @classmethod
     def of(cls, schema: Schema, ensemble: Ensemble, **rest: Any) -> Self:
@@ -66,55 +82,149 @@ class Model:
     def familiar(self) -> Familiar:
         return Familiar.of(self.findings.screening, self.schema)
 
-    def outputs(self, table: Any) -> Matrix:
-        """The ensemble's predictions for a table; for a binary target, of the positive class."""
-        X = self.schema.encode(table)
-        for sentence in ShiftWatch(self.familiar).add(X).sentences():
-            warnings.warn(sentence, MissfitWarning, stacklevel=4)
-        return self.outputs_of_matrix(X)
+    @property
+    def n_outputs(self) -> int:
+        return self.target.n_classes if self.target.n_classes > 2 else 1
 
-    def outputs_of_matrix(self, X: Matrix) -> Matrix:
-        size = max(1, CELLS_AT_ONCE // self.width)
-        blocks = []
-        for first in range(0, max(len(X), 1), size):
-            block = np.full((len(X[first : first + size]), self.width), np.nan)
-            block[:, self.positions] = X[first : first + size]
-            blocks.append(self.ensemble.predict(block))
-        return np.concatenate(blocks)
+    @property
+    def packages(self) -> tuple[str, ...]:
+        """The pinned requirements of the steps that come from other packages."""
+        from importlib.metadata import packages_distributions, version
 
-    def predict_proba(self, table: Any) -> Matrix:
-        """A column for each of `target.classes`."""
-        return self._by_class(self.outputs(table))
+        steps: list[Any] = [each.predictor for each in self.ensemble.pipelines]
+        steps += [each.filler for each in self.ensemble.preparations]
+        modules = [step.foreign.modules() for step in steps if hasattr(step, "foreign")]
+        if not modules:
+            return ()
+        owners = packages_distributions()
+        names = {name for module in {"skops"}.union(*modules) for name in owners.get(module, ())}
+        return tuple(f"{name}=={version(name)}" for name in sorted(names - {"missfit"}))
 
-    def predict(self, table: Any) -> np.ndarray:
-        return self._labels(self.outputs(table))
+    def timed_from(self, started: float) -> Self:
+        """With the CPU seconds of the whole fit, which began at the process time `started`."""
+        seconds = self.findings.seconds | {"total": time.process_time() - started}
+        return replace(self, findings=replace(self.findings, seconds=seconds))
 
-    def predict_frame(self, table: Any, *, flagged: bool = False) -> pd.DataFrame:
-        """`prediction`, then `probability_<class>` for each class, in the order of the rows.
+    def with_threshold(self, threshold: float) -> Self:
+        return replace(self, class_weights=np.array(threshold_weights(self.target, threshold)))
 
-        With `flagged`, a last column `warning` says what is unfamiliar about each row.
-        """
-        if flagged:
-            X = self.schema.encode(table)
-            frame = self.frame_of(self.outputs_of_matrix(X))
-            frame["warning"] = pd.Series(self.familiar.remarks(X), dtype=object)
+    @property
+    def threshold(self) -> float | None:
+        """The probability above which a binary model predicts its positive class."""
+        weights = self.class_weights
+        return float(weights[0] / weights.sum()) if self.target.n_classes == 2 else None
+
+    def absent_inputs(self, labels: Any) -> Mask:
+        """Which of `required_features` are among `labels`. Other columns of the fit may be too."""
+        labels = as_labels(labels)
+        if labels:
+            self.part("fallback", "declare a column absent")
+        for label in labels:
+            if label not in self.findings.labels:
+                raise unknown_choice("absent column", label, self.findings.labels)
+        return np.array([label in labels for label in self.schema.labels])
+
+    def encode(self, table: Any, absent: Mask | None = None) -> Matrix:
+        """The model's matrix. The table need not hold the inputs that are `absent`."""
+        schema = self.schema
+        if absent is None or not absent.any():
+            X = schema.encode(table)
         else:
-            frame = self.frame_of(self.outputs(table))
-        return frame.set_axis(table.index) if isinstance(table, pd.DataFrame) else frame
+            present = np.flatnonzero(~absent[schema.inputs])
+            schema = schema.subset(present)
+            X = np.tile(self.part("fallback", "").blank, (len(as_frame(table)), 1))
+            if len(present):
+                X[:, present] = schema.encode(table)
+        for encoder in (each for each in self.texts if each.label in schema.labels):
+            components = encoder.apply(Grams.of(schema.cells(as_frame(table), encoder.label)))
+            for cells, column in zip(X.T, self.schema.columns, strict=True):
+                if column.part == TEXT and column.label == encoder.label:
+                    np.copyto(cells, components[:, column.component], where=~np.isnan(cells))
+        return X
+
+    def watch(self, absent: Mask | None = None) -> ShiftWatch:
+        return ShiftWatch(self.familiar, None if absent is None else absent[self.schema.inputs])
+
+    def checked(self, table: Any, absent: Any = None) -> tuple[Matrix, Mask]:
+        """A table's matrix and the absent inputs, with a warning for what is unfamiliar."""
+        inputs = self.absent_inputs(absent)
+        X = self.encode(table, inputs)
+        for sentence in self.watch(inputs).add(X).sentences():
+            warnings.warn(sentence, MissfitWarning, stacklevel=4)
+        return X, inputs
+
+    def outputs(self, table: Any, absent: Any = None) -> Matrix:
+        """The predictions for a table; for a binary target, of the positive class."""
+        return self.outputs_of_matrix(*self.checked(table, absent))
+
+    def outputs_of_matrix(self, X: Matrix, absent: Mask | None = None) -> Matrix:
+        absent = np.zeros(len(self.schema.labels), bool) if absent is None else absent
+        size = max(1, CELLS_AT_ONCE // self.width)
+        blocks = (X[first : first + size] for first in range(0, max(len(X), 1), size))
+        return self.bounded(np.concatenate([self._predict(block, absent) for block in blocks]))
+
+    def _predict(self, X: Matrix, absent: Mask) -> Matrix:
+        fallback, wide = self.fallback, np.full((len(X), self.width), np.nan)
+        wide[:, self.positions] = fallback.for_ensemble(X, absent) if fallback else X
+        outputs = self.ensemble.predict(wide)
+        if fallback and (shares := fallback.shares(X, absent)).any():
+            rows = np.flatnonzero(shares)
+            outputs[rows] += shares[rows, None] * (
+                fallback.predict(X[rows], absent) - outputs[rows]
+            )
+        return outputs
+
+    def bounded(self, outputs: Matrix) -> Matrix:
+        return np.maximum(outputs, self.lowest)
+
+    def interval(self, X: Matrix, absent: Mask, outputs: Matrix, level: float) -> Matrix:
+        """(rows, 2): the ends of a range that holds the target of about `level` of such rows."""
+        if self.target.n_classes:
+            raise MissfitError("Intervals are for a regression. Classes have probabilities.")
+        if not (isinstance(level, int | float) and 0 < level < 1):
+            raise MissfitError(f"An interval's level is between 0 and 1, such as 0.9, not {level}.")
+        spread, fallback = (self.part(name, "give intervals") for name in ("spread", "fallback"))
+        reach = spread.reach(fallback, X, outputs, fallback.shares(X, absent), level)
+        return self.bounded(outputs + reach[:, None] * [-1, 1])
+
+    def explainer(self, absent: Mask) -> Explainer:
+        if (key := absent.tobytes()) not in self._explainers:
+            population, fallback = (self.part(n, "explain") for n in ("population", "fallback"))
+            predict = partial(self.outputs_of_matrix, absent=absent)
+            self._explainers[key] = Explainer(predict, population, fallback, absent)
+        return self._explainers[key]
+
+    @cached_property
+    def _explainers(self) -> dict[bytes, Explainer]:
+        return {}
+
+    def worth_measuring(self, X: Matrix, absent: Mask) -> Matrix:
+        parts = [self.part(name, "rank gaps") for name in ("population", "fallback")]
+        predict = partial(self.outputs_of_matrix, absent=absent)
+        return worth_measuring(predict, parts[0], parts[1], X, self.schema.levels, absent)
+
+    def part(self, name: str, purpose: str) -> Any:
+        if (found := getattr(self, name)) is None:
+            raise MissfitError(
+                f"This model can't {purpose}: it comes from a study or an earlier release. Fit it "
+                "again with `missfit fit`, AutoClassifier or AutoRegressor."
+            )
+        return found
 
     def frame_of(self, outputs: Matrix) -> pd.DataFrame:
-        columns = {"prediction": self._labels(outputs)}
+        columns = {"prediction": self.decisions(outputs)}
         if self.target.n_classes:
-            names = (f"probability_{label}" for label in self.target.classes)
-            columns |= zip(names, self._by_class(outputs).T, strict=True)
+            names = (f"probability_{class_name(label)}" for label in self.target.classes)
+            columns |= zip(names, self.by_class(outputs).T, strict=True)
         return pd.DataFrame(columns)
 
     def save(self, folder: str | os.PathLike[str], *, overwrite: bool = False) -> None:
         store.save(self, folder, overwrite=overwrite)
 
     @classmethod
-    def load(cls, folder: str | os.PathLike[str]) -> Self:
-        model = store.load(folder)
+    def load(cls, folder: str | os.PathLike[str], trusted: Collection[str] | None = ()) -> Self:
+        """With `trusted=None` the model can be looked at, but its foreign steps can't run."""
+        model = store.load(folder, trusted)
         if not isinstance(model, cls):
             raise MissfitError(f"{folder} holds a {type(model).__name__}, not a model.")
         return model
@@ -128,17 +238,31 @@ class Model:
         # The last row trips any step that takes a number for a level's code.
         trial = np.stack([levels * np.nan, levels * 0, levels, np.where(levels, levels, 1e6)])
         outputs = self.outputs_of_matrix(trial)[:-1]
-        fits = outputs.shape == (3, n_classes if n_classes > 2 else 1)
+        fits = outputs.shape == (3, self.n_outputs)
         if not fits or not np.isfinite(outputs).all() or self.class_weights.shape != (n_classes,):
             raise ValueError("the model's steps don't fit together")
 
-    def _by_class(self, outputs: Matrix) -> Matrix:
+    def by_class(self, outputs: Matrix) -> Matrix:
         shares = every_class(outputs)
         return (
             shares[:, ::-1] if self.target.n_classes == 2 and not self.target.positive else shares
         )
 
-    def _labels(self, outputs: Matrix) -> np.ndarray:
+    def decisions(self, outputs: Matrix) -> np.ndarray:
         if self.target.n_classes == 0:
             return outputs[:, 0]
         return self.target.decode(decide(outputs, self.class_weights))
+
+
+def class_name(label: Any) -> str:
+    """A class as it is written: 1 and not 1.0, as a column with gaps would have made it."""
+    return str(int(label) if isinstance(label, float) and label.is_integer() else label)
+
+
+def threshold_weights(target: Target, threshold: Any) -> tuple[float, float]:
+    """The class weights that cut at `threshold`."""
+    if target.n_classes != 2:
+        raise MissfitError(f"A threshold or costs need a binary target, not a {target.task} one.")
+    if not (isinstance(threshold, Real) and 0 < float(threshold) < 1):
+        raise MissfitError(f"A threshold is a probability between 0 and 1, not {threshold!r}.")
+    return float(threshold), 1 - float(threshold)

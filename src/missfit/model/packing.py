@@ -5,7 +5,7 @@ gives the type and shape of each array; their bytes follow one another in that o
 """
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import fields
 from datetime import date, datetime
 from functools import cache
@@ -17,6 +17,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from missfit.errors import MissfitError
+from missfit.model.foreign import Foreign
 
 T = TypeVar("T", bound=type)
 
@@ -79,6 +80,8 @@ def pack(root: object) -> tuple[dict[str, Any], bytes]:
             return value
         if isinstance(value, date):  # a pivoted table's column label
             return {"timestamp" if isinstance(value, datetime) else "date": value.isoformat()}
+        if isinstance(value, Foreign):
+            return {"skops": encode(value.content, where)}
         if isinstance(value, tuple):
             return [encode(item, where) for item in value]
         if isinstance(value, dict) and all(isinstance(key, str) for key in value):
@@ -103,8 +106,13 @@ def _not_storable(value: object, where: str) -> MissfitError:
     )
 
 
-def unpack(content: dict[str, Any], payload: np.ndarray) -> Any:
-    """Rebuild and verify what `pack` was given. The arrays are views of the bytes in `payload`."""
+def unpack(
+    content: dict[str, Any], payload: np.ndarray, trusted: Collection[str] | None = ()
+) -> Any:
+    """Rebuild and verify what `pack` was given. The arrays are views of the bytes in `payload`.
+
+    With `trusted=None`, foreign estimators stay closed and no step is tried out.
+    """
     arrays: list[np.ndarray] = []
     start = 0
     for spec in content["arrays"]:
@@ -129,6 +137,8 @@ def unpack(content: dict[str, Any], payload: np.ndarray) -> Any:
                 return arrays[index]
             case {"object": int(index)} if index >= 0:
                 return objects[index]
+            case {"skops": reference}:
+                return Foreign.opened(decode(reference), trusted)
             case {"float": "nan" | "inf" | "-inf" as text}:
                 return float(text)
             case {"timestamp": str(text)}:
@@ -146,7 +156,7 @@ def unpack(content: dict[str, Any], payload: np.ndarray) -> Any:
         if entry["kind"] == "findings":  # version 1 wrote null for the parts that a study lacks
             values = {name: value for name, value in values.items() if value is not None}
         objects.append(CLASS_OF_KIND[entry["kind"]](**values))
-        verify(objects[-1])
+        verify(objects[-1], run_check=trusted is not None)
     return objects[-1]
 
 
@@ -157,12 +167,12 @@ def field_types(cls: Any) -> dict[str, Any]:
     return {field.name: hints[field.name] for field in fields(cls) if field.init}
 
 
-def verify(obj: Any) -> None:
+def verify(obj: Any, *, run_check: bool = True) -> None:
     """Raise `ValueError` unless every field has its declared type and `obj.check()` passes."""
     for name, hint in field_types(obj.__class__).items():
         if not conforms(getattr(obj, name), hint):
             raise ValueError(f"{KIND_OF_CLASS[type(obj)]}.{name} is not of type {hint}")
-    if hasattr(obj, "check"):
+    if run_check and hasattr(obj, "check"):
         obj.check()
 
 

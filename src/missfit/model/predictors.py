@@ -5,12 +5,13 @@ output, and any other one a class.
 """
 
 from dataclasses import dataclass
-from functools import reduce
+from functools import cached_property, reduce
 from typing import Protocol
 
 import numpy as np
 
 from missfit.arrays import Integers, Matrix, Vector
+from missfit.model.foreign import Foreign
 from missfit.model.packing import stored
 from missfit.model.trees import Trees
 
@@ -144,3 +145,54 @@ class KernelMachine:
 
     def reads(self) -> Integers:
         return np.arange(len(self.scale))
+
+
+@stored("networks")
+@dataclass(frozen=True)
+class Networks:
+    """The mean of several networks of rectified layers."""
+
+    weights: tuple[Matrix, ...]  # (networks, outputs, inputs + 1) a layer, the biases last
+
+    def scores(self, X: Matrix) -> Matrix:
+        values = X.T
+        for depth, layer in enumerate(self._layers):
+            values = layer[:, :, :-1] @ (np.maximum(values, 0) if depth else values)
+            values += layer[:, :, -1:]
+        return values.mean(axis=0).T
+
+    @cached_property
+    def _layers(self) -> list[Matrix]:
+        """In single precision, a row's score would depend on the rows that come with it."""
+        return [layer.astype(np.float64) for layer in self.weights]
+
+    def reads(self) -> Integers:
+        return np.arange(self.weights[0].shape[2] - 1)
+
+
+@stored("foreign_predictor")
+@dataclass(frozen=True)
+class ForeignPredictor:
+    foreign: Foreign
+    n_features: int
+    n_outputs: int
+    classes: Integers  # those that training had; empty for regression
+
+    def scores(self, X: Matrix) -> Matrix:
+        estimator = self.foreign.estimator
+        if len(X) == 0:
+            return np.zeros((0, self.n_outputs))
+        if len(self.classes) == 0:
+            return np.asarray(estimator.predict(X), np.float64).reshape(len(X), 1)
+        if hasattr(estimator, "predict_proba"):
+            # A forest or a nearest neighbour may be wholly sure, and log-odds must be finite.
+            found = np.log(np.asarray(estimator.predict_proba(X), np.float64) + 0.005)
+        else:
+            found = np.asarray(estimator.decision_function(X), np.float64).reshape(len(X), -1)
+            found = np.hstack([-found, found]) / 2 if found.shape[1] == 1 else found
+        scores = np.repeat(found.min(axis=1, keepdims=True), max(self.n_outputs, 2), axis=1)
+        scores[:, self.classes] = found
+        return np.diff(scores, axis=1) if self.n_outputs == 1 else scores
+
+    def reads(self) -> Integers:
+        return np.arange(self.n_features)

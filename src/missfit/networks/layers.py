@@ -99,6 +99,9 @@ class Layers:
             for layer, matrix in zip(self._layers, map(torch.from_numpy, matrices), strict=True):
                 rows = layer.weights[member, : len(matrix)]
                 rows[:, : matrix.shape[1] - 1], rows[:, -1] = matrix[:, :-1], matrix[:, -1]
+        self._set_constants()
+
+    def _set_constants(self) -> None:
         for layer in self._layers[:-1]:
             layer.weights[:, -1, -1] = CONSTANT_BIAS[layer.activation]
 
@@ -111,11 +114,25 @@ class Layers:
 
     def forward(self) -> list[Operation]:
         """Compute `outputs` from the inputs."""
-        operations: list[Operation] = []
-        for layer in self._layers:
-            operations.append(_product(layer.weights, layer.inputs, layer.outputs))
-            operations += _activation(layer.activation, layer.outputs)
-        return operations
+        return [operation for operations, _ in self.forward_by_layer() for operation in operations]
+
+    def forward_by_layer(self) -> list[tuple[list[Operation], Tensor]]:
+        """Each layer's operations, and the outputs that they write."""
+        return [
+            (
+                [
+                    _product(layer.weights, layer.inputs, layer.outputs),
+                    *_activation(layer.activation, layer.outputs),
+                ],
+                layer.outputs,
+            )
+            for layer in self._layers
+        ]
+
+    def shrink(self, share: float) -> None:
+        """Decay all weights but those that make the constant units."""
+        self.parameters.mul_(1 - share)
+        self._set_constants()
 
     def backward(self, input_gradient: Tensor | None = None) -> list[Operation]:
         """From `delta`, compute `gradient`, or else the gradient of the leading inputs."""

@@ -71,3 +71,24 @@ def stacks(members: dict[int, Member]) -> Iterator[Sequence[int]]:
     for keys in by_shape.values():
         most = min(members[key].most_in_stack for key in keys)
         yield from (part.tolist() for part in np.array_split(keys, -(-len(keys) // most)))
+
+
+@dataclass(frozen=True)
+class Supervision:
+    """The shape and training of networks that predict a target."""
+
+    members: int = 2
+    width: int = 127  # with the constant unit, a size that matrix products are fastest at
+    depth: int = 3
+    epochs: float = 16
+    least_steps: int = 100
+    most_steps: int = 20_000
+    batch_rows: int = 128
+    rate: float = 0.004
+    dropout: float = 0.15
+    decay: float = 0.2
+    device: str = "auto"
+
+    def steps(self, n_rows: int) -> int:
+        wanted = int(np.ceil(self.epochs * n_rows / self.batch_rows))
+        return min(max(wanted, self.least_steps), self.most_steps)

@@ -4,13 +4,14 @@ import math
 from collections.abc import Mapping
 from typing import Any
 
-from missfit.model.findings import BASELINE, INDICATORS, Comparison, Estimate, Findings
+from missfit.model.findings import BASELINE, INDICATORS, NATIVE, Comparison, Estimate, Findings
 from missfit.model.model import Model
 from missfit.tables.frames import listing
 
 PROSE = {"auc": "AUC", "f1": "F1", "r2": "R²", "rmse": "RMSE", "mae": "MAE"}
 PROSE |= {"mean_mode": "mean/mode", "missforest": "MissForest", "soft_impute": "SoftImpute"}
 PROSE |= {"ppca": "PPCA", "dae": "DAE", "gain": "GAIN", "svm": "SVM", "native": "unfilled gaps"}
+PROSE |= {"knn": "k-nearest neighbours", "auto": "AutoImputer", "iterative": "iterative imputation"}
 NOT_IMPUTERS = {"native": "Leaving gaps to the learner", INDICATORS: "Indicators of gaps"}
 
 
@@ -24,7 +25,7 @@ def number(value: float, sign: str = "", scale: float | None = None) -> str:
     scale = abs(value if scale is None else scale)
     ordinary = 0.01 <= scale < 10 or not 0 < scale < math.inf
     decimals = 3 if ordinary else max(0, 2 - math.floor(math.log10(scale)))
-    return f"{value:{sign},.{decimals}f}"
+    return f"{value:{sign}z,.{decimals}f}"
 
 
 def task_sentence(model: Model) -> str:
@@ -59,37 +60,64 @@ def scores_text(scores: Mapping[str, float]) -> str:
 
 
 def verdict_sentences(findings: Findings) -> list[str]:
-    """The verdict on imputers, then those on doing without one and on indicators."""
+    """The verdict on imputers and what to do, then those on no imputer and on indicators."""
     if not findings.verdict:
         if any(column.gap_share and not column.left_out for column in findings.screening.columns):
-            return ["No verdict on imputation: the search ended before it could compare any."]
-        return ["The table has no gaps, so no imputer was tried. The model still takes gaps."]
+            return [f"No verdict on imputation: nothing was compared. {_action(findings)}"]
+        return ["The table has no gaps, so no imputer was compared. The model still takes gaps."]
     imputers = [line for line in findings.verdict if line.name not in (BASELINE, *NOT_IMPUTERS)]
     others = [
         f"{NOT_IMPUTERS[line.name]}: {line.decision}, with {_gain(line, findings)}."
         for line in findings.verdict
         if line.name in NOT_IMPUTERS
     ]
-    return [_on_imputers(imputers, findings), *others]
+    return [f"{_on_imputers(imputers, findings)} {_action(findings)}", " ".join(others)][
+        : 1 + bool(others)
+    ]
 
 
 def _on_imputers(lines: list[Comparison], findings: Findings) -> str:
     if not lines:
-        return "No verdict on imputation: this search compared no imputer with mean/mode."
-    if winners := [line for line in lines if line.decision == "worth it"]:
-        best = max(winners, key=lambda line: line.gain)
-        winner = prose(best.name)
-        return f"Imputation is worth it: {winner} beats mean/mode with {_gain(best, findings)}."
-    if undecided := [line for line in lines if line.decision == "can't tell"]:
-        best = max(undecided, key=lambda line: line.gain)
-        return (
-            "Can't tell whether imputation is worth it. Nothing clearly beats mean/mode; the "
-            f"likeliest is {prose(best.name)}, with {_gain(best, findings)}."
-        )
+        return "No imputer was compared with mean/mode."
+    names = [prose(line.name) for line in lines]
+    compared = f"{', '.join(names[:-1])} and {names[-1]}" if names[1:] else names[0]
+    for decision, opening in (
+        ("worth it", "Imputation is"),
+        ("can't tell", "Can't tell if imputation is"),
+    ):
+        if found := [line for line in lines if line.decision == decision]:
+            best = max(found, key=lambda line: (line.name == findings.imputer, line.gain))
+            among = f"of {compared}, " * (len(lines) > 1)
+            return (
+                f"{opening} worth it: {among}{prose(best.name)} has {_gain(best, findings)} over "
+                f"mean/mode{_cost(best)}."
+            )
+    gains = "gains" if len(lines) == 1 else "each gain"
     return (
-        "Imputation beyond mean/mode is not worth it: no imputer that was tried gains as much as "
-        f"{findings.margin:.3g} {prose(findings.estimate.metric)}."
+        f"Imputation is not worth it: {compared} {gains} less than {findings.margin:.3g} "
+        f"{prose(findings.estimate.metric)} over mean/mode."
     )
+
+
+def _cost(line: Comparison) -> str:
+    if math.isnan(line.fit_seconds):
+        return ""
+    took = "under a second" if line.fit_seconds < 1 else f"{line.fit_seconds:,.0f} s"
+    kilobytes = max(line.size_bytes / 1000, 1)
+    size = f"{kilobytes:.0f} kB" if kilobytes < 1000 else f"{kilobytes / 1000:.1f} MB"
+    return f", takes {took} to fit, adds {size} to the model and needs every column"
+
+
+def _action(findings: Findings) -> str:
+    def doing(name: str) -> str:
+        return "leave the gaps to the learners" if name == NATIVE else f"use {prose(name)}"
+
+    used, advised = findings.imputer, findings.advice
+    if not advised:
+        return f"This model's heaviest member has {prose(used)}."
+    if used != advised:
+        return f"Recommended: {doing(advised)}. As you asked, this model has {prose(used)}."
+    return f"Recommended: {doing(used)}, as this model does."
 
 
 def _gain(line: Comparison, findings: Findings) -> str:
@@ -125,11 +153,14 @@ def summary_lines(model: Model, test_scores: Mapping[str, float] | None) -> list
     findings = model.findings
     tested = f" On the test table: {scores_text(test_scores)}." if test_scores else ""
     warnings = " ".join(findings.warnings())
+    cut = ""
+    if (threshold := model.threshold) is not None:
+        cut = f" The positive class is predicted above a probability of {threshold:.3g}."
     lines = [
         warnings and f"Warning: {warnings}",
         " ".join([task_sentence(model), *findings.screening.remarks()]),
         " ".join(findings.screening.decisions()),
-        estimate_sentence(findings) + tested,
+        estimate_sentence(findings) + tested + cut,
         *verdict_sentences(findings),
         f"{model_sentence(model)} {features_sentence(model)}",
         " ".join(findings.not_tried),

@@ -1,6 +1,7 @@
 """Each column's role, decided in one way for `fit`, `impute` and the estimators."""
 
 import re
+from collections import Counter
 from dataclasses import dataclass, replace
 from typing import Any, Literal, Self
 
@@ -65,6 +66,7 @@ LEAST_SUBJECTS = 10  # two for each of five folds
 LEAST_UNNAMED_SUBJECTS = 20
 LARGEST_SUBJECT = 0.2  # share of the rows. Counts, such as a column "child", heap up on one value.
 LEAST_EVIDENCE = 20  # minus the log of the chance that a target is constant within all subjects
+LEAST_UNTIDY_LEVELS = 40  # fewer have rows enough to be learned one by one
 MOST_COMPARED = 200  # pairs of rows, and columns
 
 
@@ -76,15 +78,18 @@ class Overrules:
     features: tuple[Any, ...] = ()
     group: Any = None
     time: Any = None
+    always: tuple[Any, ...] = ()
+    text: tuple[Any, ...] = ()
 
     def check(self, labels: list[Any]) -> None:
         named = {"column to drop": self.drop, "feature": self.features}
+        named |= {"column to keep always": self.always, "text column": self.text}
         named |= {"group column": (self.group,), "time column": (self.time,)}
         for what, given in named.items():
             for label in given:
                 if label is not None and label not in labels:
                     raise unknown_choice(what, label, labels)
-        for label in set(self.drop) & set(self.features):
+        for label in set(self.drop) & {*self.features, *self.always, *self.text}:
             raise MissfitError(f"Column {label!r} can't be both dropped and kept as a feature.")
 
 
@@ -111,8 +116,9 @@ class Roles:
         overrules = overrules or Overrules()
         overrules.check(table.columns.tolist())
         unread = set(overrules.drop) - {overrules.group, overrules.time}
-        schema, raw = Schema.read(table, options, unread)
         options = Clues.of(table, options).options
+        options = replace(options, categories=(*options.categories, *map(str, overrules.text)))
+        schema, raw = Schema.read(table, options, unread)
         columns = [
             with_gap_codes(column, values, options.not_gaps)
             for column, values in zip(schema.columns, raw.T, strict=True)
@@ -159,6 +165,8 @@ class Roles:
                 if j == subject or (names_it and _one_to_one(cells, j, subject)):
                     roles[j] = "subject id"
         for j, column in enumerate(columns):
+            if column.label in overrules.text and roles[j] != "subject id":
+                roles[j] = "free text"
             if column.label == overrules.time and column.kind == "number":
                 roles[j] = "counter"
         if doubtful is not None and columns[doubtful].kind == "number":
@@ -179,6 +187,16 @@ def is_identity(column: Column, codes: Integers) -> bool:
     counts = np.bincount(codes)[1:]
     mostly_once = counts.sum() >= LEAST_ROWS and 2 * np.sum(counts == 1) > counts.sum()
     return mostly_once or _share_matching(column, r".+@.+\..+") > 0.5
+
+
+def is_untidy(column: Column, codes: Integers) -> bool:
+    """Whether a category has many levels that share words, as job titles do."""
+    if column.kind != "category" or codes.max() < LEAST_UNTIDY_LEVELS:
+        return False
+    levels = column.levels[:: 1 + len(column.levels) // 2000]
+    words = [set(re.findall(r"[^\W\d_]{3,}", str(level).lower())) for level in levels]
+    counts = Counter(word for level in words for word in level)
+    return 2 * sum(any(counts[word] > 1 for word in level) for level in words) > len(words)
 
 
 def _role(column: Column, values: Vector, distinct: int) -> Role:

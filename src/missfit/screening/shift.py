@@ -12,9 +12,7 @@ from missfit.tables import Schema
 
 LEAST_DIFFERENCE = 0.1  # between two shares of rows, to be worth a warning
 LEAST_G_STATISTIC = 15  # a G statistic that chance reaches about once in 10,000 columns
-FAR_OUTSIDE = (
-    0.25  # of the training range, beyond either end; tails seldom reach further in new rows
-)
+FAR_OUTSIDE = 0.25  # of the training range, beyond either end; new tails seldom reach further
 FAR_FACTOR = 3  # below the least value of a positive column, whose range a long tail may stretch
 LEAST_ROWS_TO_REFUSE = 20  # fewer may be a few unusual cases
 
@@ -60,26 +58,16 @@ class Familiar:
             [np.isnan(X), np.equal(X, self.unseen_code), (self.low > X) | (self.high < X)]
         )
 
-    def remarks(self, X: Matrix) -> list[str]:
-        """For each row, what is unfamiliar about it; empty for an ordinary row."""
-        marks = self.marks(X)
-        marks[0] &= np.array([column.gap_share == 0 for column in self.columns], bool)
-        causes = (
-            "is missing, which it never was in training",
-            "has a level unseen in training",
-            "is far outside its training range",
-        )
-        found: list[list[str]] = [[] for _ in X]
-        for cause, row, place in zip(*marks.nonzero(), strict=True):
-            found[row].append(f"Column {self.columns[place].name!r} {causes[cause]}.")
-        return [" ".join(sentences) for sentences in found]
-
 
 class ShiftWatch:
     """Counts what is unfamiliar over any number of chunks of a model's matrix."""
 
-    def __init__(self, familiar: Familiar) -> None:
+    def __init__(self, familiar: Familiar, absent: Mask | None = None) -> None:
+        """`absent` marks the columns of the matrix that are known to be empty."""
         self.familiar = familiar
+        self._watched = (
+            np.ones(len(familiar.places), bool) if absent is None else ~absent[familiar.places]
+        )
         self.n_rows = 0
         self.counts = np.zeros((3, len(familiar.columns)))
 
@@ -88,16 +76,33 @@ class ShiftWatch:
         self.counts += self.familiar.marks(X).sum(axis=1)
         return self
 
+    def remarks(self, X: Matrix) -> list[str]:
+        """For each row, what is unfamiliar about it; empty for an ordinary row."""
+        columns = self.familiar.columns
+        marks = self.familiar.marks(X)
+        marks[0] &= np.array([column.gap_share == 0 for column in columns], bool) & self._watched
+        causes = (
+            "is missing, which it never was in training",
+            "has a level unseen in training",
+            "is far outside its training range",
+        )
+        found: list[list[str]] = [[] for _ in X]
+        for cause, row, place in zip(*marks.nonzero(), strict=True):
+            found[row].append(f"Column {columns[place].name!r} {causes[cause]}.")
+        return [" ".join(sentences) for sentences in found]
+
     def sentences(self) -> list[str]:
         sentences = []
         shares = (self.counts / max(self.n_rows, 1)).T.tolist()
         for place, (column, (gaps, unseen, far)) in enumerate(
             zip(self.familiar.columns, shares, strict=True)
         ):
-            if self._differ(gaps, column.gap_share):
+            if self._watched[place] and self._differ(gaps, column.gap_share):
                 sentences.append(
                     f"Column {column.name!r} has gaps in {gaps:.0%} of these rows, against "
                     f"{column.gap_share:.0%} in training."
+                    + " If it has stopped arriving, say so with --absent."
+                    * (gaps == 1)
                 )
             if unseen > column.unseen_share and self._differ(unseen, column.unseen_share):
                 sentences.append(

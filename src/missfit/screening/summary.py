@@ -37,6 +37,7 @@ class ColumnSummary:
     span: tuple[float, ...] = ()  # a measurement's lowest and highest value, rounded outwards
     gap_codes: tuple[str, ...] = ()
     odd_zeros: bool = False
+    read_as_text: bool = False
 
     @classmethod
     def of(cls, table: Roles, place: int, left_out: str) -> Self:
@@ -87,6 +88,8 @@ class Screening:
     grouped_by: str = ""  # a subject's id that was found, not given, and groups the folds
     ordered_by: str = ""  # the time column
     target_codes: tuple[str, ...] = ()  # for gaps
+    weighted: bool = False
+    rows_without_weight: int = 0
 
     def warnings(self) -> list[str]:
         """Sentences that change what the estimate means."""
@@ -139,6 +142,9 @@ class Screening:
         sentences = []
         if self.rows_without_target:
             sentences.append(f"Rows set aside for having no target: {self.rows_without_target:,}.")
+        if self.weighted:
+            aside = f"; {self.rows_without_weight:,} of weight 0 were set aside"
+            sentences.append(f"Rows are weighted{aside * bool(self.rows_without_weight)}.")
         if self.copied_rows:
             sentences.append(
                 f"Copied rows, each kept in one fold with its original: {self.copied_rows:,}."
@@ -146,8 +152,10 @@ class Screening:
         for reason in (NAMES_ROWS, NAMES_SUBJECTS, IS_TEXT, NEVER_VARIES):
             if names := [column.name for column in self.columns if column.left_out == reason]:
                 sentences.append(f"Left out because it {reason}: {listing(names)}.")
+        if names := [column.name for column in self.columns if column.read_as_text]:
+            sentences.append(f"Read as text: {listing(names)}; --category or --drop undoes that.")
         unread = (c for c in self.columns if c.role in ("free text", "row id") and not c.left_out)
-        if names := [column.name for column in unread if not column.unseen_share]:
+        if names := [c.name for c in unread if not c.unseen_share and not c.read_as_text]:
             sentences.append(f"Free text or ids, read only as filled or empty: {listing(names)}.")
         return sentences
 

@@ -10,7 +10,7 @@ from typing import Any, Self, TypeVar
 import numpy as np
 from joblib import Parallel, delayed, effective_n_jobs
 
-from missfit.arrays import Integers, Sample
+from missfit.arrays import Integers, Matrix, Sample
 from missfit.errors import MissfitError
 from missfit.evaluate.bootstrap import hopeless
 from missfit.evaluate.metrics import Metric
@@ -35,6 +35,8 @@ class Validation:
     metric: Metric
     seed: int
     choose_columns: ColumnChoice | None = None
+    # A fold's training and validation rows, where some columns must be learned from the former.
+    rows_of: Callable[[Integers, Integers], tuple[Sample, Matrix]] | None = None
     # With early dropping, a configuration competes with those for which this gives the same.
     dropping_group: Callable[[Configuration], Hashable] | None = None
     fenced: bool = False  # whether wild values are pulled in first; the paper doesn't do that
@@ -60,6 +62,7 @@ class Search:
         self.status = np.full(len(self.space), RUNNING, object)
         self.folds_done = np.zeros(len(self.space), int)
         self.learner_seconds = np.zeros(len(self.space))
+        self.lessons: dict[Configuration, list[float]] = defaultdict(list)
         self.seconds = dict.fromkeys(("imputation", "selection", "learning"), 0.0)
         self._index = {configuration: i for i, configuration in enumerate(self.space)}
         self._edges = np.cumsum([0, *(len(fold.valid) for fold in validation.folds)])
@@ -69,17 +72,9 @@ class Search:
         # Threads cost nothing to start, and the kernels, LightGBM and BLAS release the GIL.
         self._pool = Parallel(validation.n_jobs, prefer="threads", return_as="generator")
         with explaining_machine_faults(), self._pool, reporting_to(validation.progress):
+            numbers = range(len(validation.folds))
             self._folds = list(
-                self._pool(
-                    delayed(tasks.FoldData)(
-                        sample,
-                        fold,
-                        validation.choose_columns,
-                        validation.seed + n,
-                        validation.fenced,
-                    )
-                    for n, fold in enumerate(validation.folds)
-                )
+                self._pool(delayed(_fold_data)(sample, validation, n) for n in numbers)
             )
             imputers = _grouped(self.space, lambda each: each.imputation.name)
             for members, start, stop in stretches(imputers, len):
@@ -120,7 +115,8 @@ class Search:
         return [each for each in members if self.status[self._index[each]] == RUNNING]
 
     def _impute(self, settings: list[Imputation]) -> dict[tuple[Imputation, int], Any]:
-        if settings[0].estimator is None:
+        settings = [setting for setting in settings if setting.estimator is not None]
+        if not settings:
             return {}
         folds, deadline = dict(enumerate(self._folds)), self._deadline()
         if settings[0].estimator.stacked:
@@ -140,10 +136,10 @@ class Search:
             yield outcome
 
     def _validate(self, members: list[Configuration], wave: list[int], fills: dict) -> None:
-        branches = _grouped(members, _branch)
-        if len(branches) * len(wave) < 3 * (effective_n_jobs(self.validation.n_jobs) - 1):
+        branches, n_jobs = _grouped(members, _branch), effective_n_jobs(self.validation.n_jobs)
+        if len(branches) * len(wave) < 6 * (n_jobs - 1):
             # Too few to keep the workers busy. Finer tasks repeat some encoding, to the same end.
-            branches = _grouped(members, lambda each: (_branch(each), tasks.family_of(each)))
+            branches = _grouped(members, lambda each: (_branch(each), each.learner.kin))[::-1]
         work = [(number, branch) for branch in branches for number in wave]
         known: dict[int, dict] = {number: {} for number in wave}
         deadline = self._deadline()
@@ -164,6 +160,10 @@ class Search:
             else:
                 self.scores[index, self._edges[number] : self._edges[number + 1]] = scores
                 self.folds_done[index] += 1
+        n_trained = len(self.validation.folds[number].train)
+        for configuration, lesson in outcome.lessons.items():
+            # More rows bear longer training.
+            self.lessons[configuration].append(lesson * (len(self.sample.y) / n_trained) ** 0.6)
         self.seconds["selection"] += outcome.seconds.pop("selection")
         for family, seconds in outcome.seconds.items():
             self.seconds["learning"] += seconds
@@ -183,6 +183,15 @@ class Search:
                 validation.seed,
             )
             self.status[indices[dropped]] = DROPPED
+
+
+def _fold_data(sample: Sample, validation: Validation, number: int) -> tasks.FoldData:
+    fold, seed = validation.folds[number], validation.seed + number
+    if validation.rows_of:
+        train, valid = validation.rows_of(fold.train, fold.valid)
+    else:
+        train, valid = sample.rows(fold.train), sample.X[fold.valid]
+    return tasks.FoldData(train, valid, validation.choose_columns, seed, validation.fenced)
 
 
 def _branch(configuration: Configuration) -> tuple[Imputation, bool]:

@@ -2,22 +2,24 @@
 
 import math
 import time
-from collections.abc import Mapping
+from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from threading import Lock
 from typing import Any
 
 import numpy as np
-from joblib import Parallel, delayed
+from joblib import Parallel, delayed, effective_n_jobs
 
 from missfit.arrays import Integers, Matrix, Sample, Vector
+from missfit.errors import MissfitError
 from missfit.evaluate.bootstrap import ranking
-from missfit.evaluate.calibration import Calibrator, tuned_class_weights
+from missfit.evaluate.calibration import Calibrator
 from missfit.evaluate.diagnostics import diagnose
 from missfit.impute.base import FitJob
-from missfit.learn.base import Design
-from missfit.long_work import OutOfTime, check_deadline, until
+from missfit.learn.design import Design
+from missfit.long_work import OutOfTime, check_deadline, report, until
 from missfit.model.ensemble import Ensemble, Pipeline, Preparation
 from missfit.model.findings import Findings
 from missfit.model.folder import size_bytes
@@ -27,6 +29,9 @@ from missfit.search.space import Configuration, Imputation
 from missfit.search.tasks import explaining_machine_faults
 from missfit.search.training_set import ColumnChoice, TrainingSet
 from missfit.tables import Schema, Target
+
+# From here on a refit has few members, and each keeps all cores busy by itself.
+LEAST_ROWS_TO_SHARE_CORES = 250_000
 
 
 @dataclass(frozen=True)
@@ -39,7 +44,10 @@ class Prepared:
     seconds_a_row: float
 
     def size_bytes(self) -> int:
-        return size_bytes(self.preparation.filler) if self.preparation.filler else 0
+        """0 without a filler, or if it is a stranger's and can't be saved."""
+        with suppress(MissfitError):
+            return size_bytes(self.preparation.filler) if self.preparation.filler else 0
+        return 0
 
 
 class Refitter:
@@ -50,6 +58,7 @@ class Refitter:
     ) -> None:
         self.sample, self.seed = sample, seed
         self.training = TrainingSet(sample, choose, fenced)
+        self.threads = 1  # that one learner may use
         self._prepared: dict[Imputation, Prepared] = {}
         self._designs: dict[tuple, tuple[Integers, Design]] = {}
         self._sharing = Lock()  # threads may refit at once, and must find the same shared steps
@@ -83,6 +92,7 @@ class Refitter:
                 selected, sample = self.training.select(prepared.rows, *choice)
                 self._designs[key] = selected, Design(sample, learner.encoding, self.seed)
         selected, design = self._designs[key]
+        design.threads = self.threads
         return Pipeline(
             prepared.preparation,
             selected,
@@ -106,28 +116,44 @@ class Refitted:
 class Finisher:
     """Ranks a search's complete configurations, which it knows by their place among those."""
 
-    def __init__(self, search: Search) -> None:
+    def __init__(self, search: Search, earlier: Sequence[Search] = ()) -> None:
+        """The configurations of `earlier` searches are only listed on the leaderboard."""
+        self.earlier = earlier
         self.search, self.scores = search, search.scores[search.complete]
         self.configurations = [search.space[index] for index in search.complete]
         self.order, merits = ranking(self.scores, search.truth, search.validation.metric)
         self.cv_scores = search.validation.metric.sign * merits
-        rules = search.validation
-        self.refitter = Refitter(search.sample, rules.seed, rules.choose_columns, rules.fenced)
+
+    @cached_property
+    def refitter(self) -> Refitter:
+        rules = self.search.validation
+        return Refitter(self.search.sample, rules.seed, rules.choose_columns, rules.fenced)
 
     def refit(self, weights: Vector, deadline: float = math.inf) -> Refitted:
         """The heaviest configuration, and the others that have a weight while time lasts."""
-        truth = self.search.truth
+        truth, refitter = self.search.truth, self.refitter
         chosen = np.argsort(-weights, kind="stable")[: np.count_nonzero(weights)]
         calibrator = Calibrator(self.scores[chosen], truth)
 
         def pipeline(rank: int) -> Pipeline | None:
             with suppress(OutOfTime), until(deadline if rank else math.inf):
                 configuration = self.configurations[chosen[rank]]
-                return self.refitter.pipeline(configuration, *calibrator.affine(rank))
+                taught = configuration.learner.taught(self.search.lessons[configuration])
+                configuration = replace(configuration, learner=taught)
+                return refitter.pipeline(configuration, *calibrator.affine(rank))
             return None
 
-        pool = Parallel(self.search.validation.n_jobs, require="sharedmem")
-        fitted = pool(map(delayed(pipeline), range(len(chosen))))
+        n_jobs, fitted = effective_n_jobs(self.search.validation.n_jobs), []
+        if len(self.search.sample.y) >= LEAST_ROWS_TO_SHARE_CORES:
+            n_jobs, refitter.threads = 1, n_jobs
+        # The slowest start first, so that no core is left alone with one at the end.
+        costs = self.search.learner_seconds[self.search.complete[chosen]]
+        order = np.arange(len(chosen)) if deadline < math.inf else np.argsort(-costs)
+        pool = Parallel(n_jobs, require="sharedmem", return_as="generator")
+        for each in pool(map(delayed(pipeline), order)):
+            fitted.append(each)
+            report(len(fitted) / len(chosen))
+        fitted = [fitted[place] for place in order.argsort()]
         ranks = [rank for rank, each in enumerate(fitted) if each]
         shares = weights[chosen[ranks]] / weights[chosen[ranks]].sum()
         return Refitted(
@@ -137,45 +163,66 @@ class Finisher:
             np.tensordot(shares, calibrator.predictions()[ranks], 1),
         )
 
-    def model(
-        self,
-        refitted: Refitted,
-        schema: Schema,
-        target: Target,
-        started: float,
-        importance: Mapping[str, float],
-        **found: Any,
-    ) -> Model:
-        """`started` is the process time at which the fit began; `found` joins the findings."""
+    def by_row(self, refitted: Refitted) -> Matrix:
+        """Each row's out-of-fold prediction, averaged over repeats; NaN if it has none."""
+        sample, folds = self.search.sample, self.search.validation.folds
+        rows, n_rows = np.concatenate([fold.valid for fold in folds]), len(sample.y)
+        sums = np.stack([np.bincount(rows, each, n_rows) for each in refitted.out_of_fold.T], 1)
+        counts = np.bincount(rows, minlength=n_rows)[:, None]
+        return sums / np.where(counts > 0, counts, np.nan)
+
+    def model(self, refitted: Refitted, schema: Schema, target: Target, **found: Any) -> Model:
+        """`found` joins the findings."""
         search, validation = self.search, self.search.validation
-        by_row = np.full((len(search.sample.y), search.sample.n_outputs), np.nan)
-        by_row[np.concatenate([fold.valid for fold in validation.folds])] = refitted.out_of_fold
+        members = [search.space[index] for index in refitted.indices]
+        steps = (step for each in members for step in (each.imputation, each.learner))
+        searches = (search, *self.earlier)
         findings = Findings(
             seed=validation.seed,
-            n_rows=len(by_row),
+            n_rows=len(search.sample.y),
             cv_score=float(self.cv_scores[self.order[0]]),
             leaderboard=self._leaderboard(refitted),
-            seconds=search.seconds | {"total": time.process_time() - started},
-            diagnostics=diagnose(search.sample, by_row, dict(importance)),
+            seconds={step: sum(each.seconds[step] for each in searches) for step in search.seconds},
+            diagnostics=diagnose(search.sample, self.by_row(refitted), {}),
+            holding_rows=tuple(dict.fromkeys(step.name for step in steps if step.may_hold_rows)),
             **found,
         )
         class_weights: Vector = np.empty(0)
+        lowest = -math.inf
         if target.n_classes:
-            class_weights = tuned_class_weights(refitted.out_of_fold, validation.metric.name)
+            class_weights = validation.metric.decision(refitted.out_of_fold, search.truth)
+        elif search.sample.y.min() >= 0:
+            lowest = 0.0
         return Model.of(
-            schema, refitted.ensemble, target=target, class_weights=class_weights, findings=findings
+            schema,
+            refitted.ensemble,
+            target=target,
+            class_weights=class_weights,
+            findings=findings,
+            lowest=lowest,
         )
 
     def _leaderboard(self, refitted: Refitted) -> tuple[dict[str, Any], ...]:
         """The complete configurations, best first; the others follow, without a score."""
-        search = self.search
-        scores, weights = np.full(len(search.space), np.nan), np.zeros(len(search.space))
-        scores[search.complete] = self.cv_scores
+        weights = np.zeros(len(self.search.space))
         weights[refitted.indices] = refitted.ensemble.weights
+        rows = self._rows(weights)
+        for search in self.earlier:
+            for configuration, row in Finisher(search)._rows(np.zeros(len(search.space))).items():
+                rows.setdefault(configuration, row)
+        sign = self.search.validation.metric.sign
+        merits = np.array([sign * row["cv_score"] for row in rows.values()]).round(12)
+        listed = list(rows.values())
+        return tuple(listed[place] for place in np.argsort(-merits, kind="stable"))
+
+    def _rows(self, weights: Vector) -> dict[Configuration, dict[str, Any]]:
+        search = self.search
+        scores = np.full(len(search.space), np.nan)
+        scores[search.complete] = self.cv_scores
         others = np.setdiff1d(np.arange(len(search.space)), search.complete)
         others = others[np.argsort(-search.folds_done[others], kind="stable")]
-        return tuple(
-            search.space[index].described()
+        return {
+            search.space[index]: search.space[index].described()
             | {
                 "cv_score": float(scores[index]),
                 "folds": int(search.folds_done[index]),
@@ -184,4 +231,4 @@ class Finisher:
                 "weight": float(weights[index]),
             }
             for index in np.append(search.complete[self.order], others).tolist()
-        )
+        }

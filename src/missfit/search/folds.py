@@ -77,4 +77,5 @@ def forward_folds(sample: Sample, units: Integers, time: Vector, n_folds: int) -
 def truth_of(sample: Sample, folds: list[Fold], units: Integers) -> Truth:
     rows = np.concatenate([fold.valid for fold in folds])
     fold = np.repeat(np.arange(len(folds)), [len(fold.valid) for fold in folds])
-    return Truth(sample.targets()[rows], sample.n_classes == 0, fold, units[rows])
+    weights = None if sample.weights is None else sample.weights[rows]
+    return Truth(sample.targets()[rows], sample.n_classes == 0, fold, units[rows], weights)

@@ -7,11 +7,13 @@ from typing import Any, ClassVar, TypeVar
 
 from missfit.arrays import Integers, Sample
 from missfit.errors import unknown_choice
-from missfit.impute import MeanModeImputer
+from missfit.impute import ExternalImputer, KNNImputer, MeanModeImputer
 from missfit.learn.base import Learner
 from missfit.learn.boosting import Boosting
+from missfit.learn.external import ExternalLearner
 from missfit.learn.forests import ExtraTrees, Forest, Tree
 from missfit.learn.kernel_ridge import KernelRidge
+from missfit.learn.network import Network
 from missfit.learn.ridge import Ridge
 from missfit.learn.svm import SVM
 from missfit.select import lasso_select, ses_select
@@ -44,7 +46,7 @@ Selector = Lasso | SES
 SELECTORS: dict[str, Any] = {"lasso": Lasso, "ses": SES}
 LEARNERS = {
     learner.name: learner
-    for learner in (Ridge, Tree, Forest, ExtraTrees, SVM, KernelRidge, Boosting)
+    for learner in (Ridge, Tree, Forest, ExtraTrees, SVM, KernelRidge, Boosting, Network)
 }
 
 
@@ -59,6 +61,10 @@ class Imputation:
     @property
     def is_multivariate(self) -> bool:
         return not isinstance(self.estimator, MeanModeImputer | None)
+
+    @property
+    def may_hold_rows(self) -> bool:
+        return isinstance(self.estimator, KNNImputer | ExternalImputer)
 
 
 @dataclass(frozen=True)
@@ -115,12 +121,16 @@ def configurations(
     ]
 
 
-def expand(
-    what: str, entries: Iterable[Mapping[str, Any]], kinds: Mapping[str, type[T]]
-) -> list[T]:
-    """Build selectors or learners from entries such as `{name: ridge, penalty: [1, 10]}`."""
-    built = []
+def expand(what: str, entries: Iterable[Any], kinds: Mapping[str, type[T]]) -> list[T]:
+    """Build selectors or learners from entries such as `{name: ridge, penalty: [1, 10]}`.
+
+    An entry may instead be a scikit-learn estimator, which becomes a learner.
+    """
+    built: list[Any] = []
     for entry in entries:
+        if not isinstance(entry, Mapping):
+            built.append(ExternalLearner.of(entry))
+            continue
         if entry.get("name") not in kinds:
             raise unknown_choice(what, entry.get("name"), kinds)
         kind: Any = kinds[entry["name"]]

@@ -20,11 +20,11 @@ import numpy as np
 from missfit.arrays import Matrix, Sample, Vector
 from missfit.errors import MissfitError
 from missfit.impute.base import FitJob
-from missfit.learn.base import Design, Learner
+from missfit.learn.base import Learner
+from missfit.learn.design import Design
 from missfit.long_work import OutOfTime, check_deadline, until
 from missfit.model.ensemble import with_indicators
 from missfit.model.features import Encoding
-from missfit.search.folds import Fold
 from missfit.search.space import Configuration, Imputation
 from missfit.search.training_set import ColumnChoice, TrainingSet
 
@@ -47,10 +47,10 @@ class FoldData:
     """One fold's standardised rows: `X` holds those that train, then those that validate."""
 
     def __init__(
-        self, sample: Sample, fold: Fold, choose: ColumnChoice | None, seed: int, fenced: bool
+        self, train: Sample, valid: Matrix, choose: ColumnChoice | None, seed: int, fenced: bool
     ) -> None:
-        self.training = TrainingSet(sample.rows(fold.train), choose, fenced)
-        self.valid = self.training.scaler.apply(sample.X[np.ix_(fold.valid, self.training.columns)])
+        self.training = TrainingSet(train, choose, fenced)
+        self.valid = self.training.scaler.apply(valid[:, self.training.columns])
         self.seed = seed
 
     @property
@@ -64,6 +64,7 @@ class Outcome:
 
     values: dict[Any, Any] = field(default_factory=dict)
     seconds: dict[Any, float] = field(default_factory=dict)
+    lessons: dict[Configuration, float] = field(default_factory=dict)
 
     @contextmanager
     def attempt(self, keys: Sequence[Any], step: Any) -> Iterator[None]:
@@ -136,7 +137,7 @@ def validate(
             digest.update(array.tobytes())
         data = digest.digest()
         designs: dict[Encoding, tuple[Design, Matrix]] = {}
-        for (kind, encoding), relatives in groupby(members, family_of):
+        for (kind, encoding, _), relatives in groupby(members, family_of):
             family = list(relatives)
             with until(deadline), outcome.attempt(family, tuple(family)):
                 check_deadline()
@@ -146,6 +147,10 @@ def validate(
                         designs[encoding] = design, design.features.apply(rows)
                     found = kind.validate(new, *designs[encoding])
                     known.update(zip(((data, learner) for learner in new), found, strict=True))
+                    lessons = designs[encoding][0].lessons
+                    outcome.lessons |= {
+                        c: lessons[c.learner] for c in family if c.learner in lessons
+                    }
                 for each in family:
                     scores = (
                         known[data, each.learner] * training.target_scale + training.target_mean
@@ -157,8 +162,9 @@ def validate(
     return outcome
 
 
-def family_of(configuration: Configuration) -> tuple[type[Learner], Encoding]:
-    return type(configuration.learner), configuration.learner.encoding
+def family_of(configuration: Configuration) -> tuple[type[Learner], Encoding, str]:
+    learner = configuration.learner
+    return type(learner), learner.encoding, learner.name
 
 
 def machine_fault(error: BaseException | None) -> str | None:

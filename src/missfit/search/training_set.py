@@ -5,16 +5,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from missfit.arrays import Integers, Matrix, Sample
-from missfit.learn.base import Design
-from missfit.learn.boosting import Boosting
+from missfit.arrays import Integers, Matrix, Sample, thinned
+from missfit.learn.design import MOST_ROWS_TO_RANK, column_strengths
 from missfit.model.scaling import Scaler, observed_moments
 from missfit.search.space import Selector
-from missfit.select.selection import thinned
 
 ColumnChoice = Callable[[Sample], Integers]
 
-MOST_ROWS_TO_RANK = 5000  # enough to tell strong columns from weak ones
 KEPT_A_ROUND = 0.6  # several rounds, since twins share their gain until one is gone
 
 
@@ -29,7 +26,8 @@ class TrainingSet:
                 observed_moments(sample.y[:, None])
             ).tolist()
         y = (sample.y - self.target_mean) / self.target_scale
-        self.sample = replace(sample, X=scaler.apply(sample.X), y=y)
+        scaling = np.stack([scaler.mean, scaler.scale])
+        self.sample = replace(sample, X=scaler.apply(sample.X), y=y, scaling=scaling)
         self.columns: Integers = np.arange(len(sample.levels))
         if choose:
             self.columns = choose(self.sample)
@@ -41,7 +39,12 @@ class TrainingSet:
     ) -> tuple[Integers, Sample]:
         """Which of the prepared columns a learner gets, and the rows narrowed to them."""
         levels = self.sample.levels
-        whole = replace(self.sample, X=prepared, levels=np.append(levels, np.full(len(levels), 2)))
+        whole = replace(
+            self.sample,
+            X=prepared,
+            levels=np.append(levels, np.full(len(levels), 2)),
+            scaling=np.tile(self.sample.own_scaling(), 2),
+        )
         offered = prepared if indicators else prepared[:, : len(levels)]
         gaps = np.isnan(offered)
         varies = np.fmax.reduce(offered) - np.fmin.reduce(offered) > 1e-9
@@ -62,25 +65,17 @@ class ColumnBudget:
 
     limit: int
     source: Integers  # the input behind each matrix column: a date has several
+    always: tuple[int, ...] = ()  # inputs that are kept however weak
 
     def __call__(self, sample: Sample) -> Integers:
         sample = thinned(sample, MOST_ROWS_TO_RANK)
         kept = np.unique(self.source)
         while len(kept) > self.limit:
             columns = np.flatnonzero(np.isin(self.source, kept))
-            strength = np.bincount(self.source[columns], _strength(sample.columns(columns)))[kept]
+            strength = np.bincount(self.source[columns], column_strengths(sample.columns(columns)))[
+                kept
+            ]
+            strength[np.isin(kept, self.always)] = np.inf
             count = max(self.limit, int(KEPT_A_ROUND * len(kept)))
             kept = kept[np.argsort(-strength, kind="stable")[:count]]
         return np.flatnonzero(np.isin(self.source, kept))
-
-
-def _strength(sample: Sample) -> np.ndarray:
-    """Each column's gain in a small boosted model, which sees curves and telling gaps too.
-
-    Every tree is offered every column, so a twin gains only what it adds.
-    """
-    design = Design(sample, "ordinal", seed=0)
-    size = 1 if len(sample.y) <= 1000 else 2
-    boosting = Boosting(rounds=30 * size, leaves=4 * size, min_leaf=5, column_share=1.0)
-    gain = boosting.train(design).feature_importance("gain")
-    return np.bincount(design.features.sources(), gain, len(sample.levels))

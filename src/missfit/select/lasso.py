@@ -6,9 +6,9 @@ import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import lasso_path
 
-from missfit.arrays import Sample
+from missfit.arrays import Sample, thinned
 from missfit.model.scaling import OneHot, observed_moments
-from missfit.select.selection import Selection, thinned
+from missfit.select.selection import Selection
 
 MOST_LASSO_ROWS = 10_000
 # In a very wide table each category gets fewer levels, to keep the design near this width.

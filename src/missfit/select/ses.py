@@ -9,10 +9,10 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import chdtrc, fdtrc
 
-from missfit.arrays import Sample
+from missfit.arrays import Sample, thinned
 from missfit.model.scaling import OneHot
 from missfit.select.regression import deviance
-from missfit.select.selection import Selection, thinned
+from missfit.select.selection import Selection
 
 # Rarer levels are pooled: with a few rows to a coefficient, the test rejects too often.
 LEAST_ROWS_A_LEVEL = 5

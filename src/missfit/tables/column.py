@@ -32,7 +32,7 @@ from missfit.tables.texts import CellTypeError, Clues, Parsed, as_texts, cleaned
 Kind = Literal["number", "category", "date"]
 FEW_WORDS = 5
 CALENDAR = ("month", "weekday", "hour")
-CODE = "code"
+CODE, TEXT = "code", "text"
 
 _HOLDS = {
     **dict.fromkeys(["integer", "floating", "mixed-integer-float", "decimal", "empty"], "number"),
@@ -91,10 +91,13 @@ class Column:
     unit: str = ""
     lenient: bool = False  # any word is a gap: it was empty at fit, or the user calls it numbers
     has_time: bool = False  # a date with times of day
-    part: str = ""  # for a derived number: one of `CALENDAR`, or `CODE` for which code was there
+    # For a derived number: one of `CALENDAR`; `CODE` for which code was there; or `TEXT` for a
+    # place that a model fills with a `component` of the cell's text.
+    part: str = ""
     gap_codes: tuple[float, ...] = ()  # numbers or days that stand for a gap
     reads_bounds: bool = False  # <5 is the number 5, and not a gap
     first_year: int = POSIX_FIRST_YEAR  # of the hundred that two digits stand for
+    component: int = 0
 
     def check(self) -> None:
         if self.kind not in ("number", "category", "date"):
@@ -102,7 +105,7 @@ class Column:
         # A category without levels tells only whether a cell is filled.
         if self.levels and self.kind != "category":
             raise ValueError("only categories have levels")
-        if self.part not in ("", CODE, *CALENDAR) or self.position < 0:
+        if self.part not in ("", CODE, TEXT, *CALENDAR) or self.position < 0:
             raise ValueError("a column's source is not valid")
         if not all(isinstance(t, str) for t in (self.name, self.style, self.unit, *self.gaps)):
             raise ValueError("a column's name and spellings must be text")
@@ -135,7 +138,7 @@ class Column:
             return (values[:, None] == self.gap_codes) @ np.arange(1.0, len(self.gap_codes) + 1)
         if self.gap_codes:
             values = np.where(np.isin(values, self.gap_codes), np.nan, values)
-        return calendar_part(values, self.part) if self.part else values
+        return calendar_part(values, self.part) if self.part in CALENDAR else values
 
     def read_few(self, cells: list[Any]) -> list[float] | None:
         """`read` for a few cells of the plainest types, and None if one is of another."""

@@ -99,3 +99,10 @@ def listing(values: Iterable[Hashable], most: int = 10) -> str:
     values = list(values)
     shown = [repr(v[:60] if isinstance(v, str) else native(v)) for v in values[:most]]
     return ", ".join(shown) + (f" and {len(values) - most:,} more" if len(values) > most else "")
+
+
+def as_labels(given: Any) -> tuple[Any, ...]:
+    """Column labels, of which one may be given bare."""
+    if given is None:
+        return ()
+    return tuple(map(native, given if pd.api.types.is_list_like(given) else [given]))

@@ -10,7 +10,7 @@ import pandas as pd
 
 from missfit.arrays import Integers, Matrix, Vector
 from missfit.errors import MissfitError, unknown_choice
-from missfit.tables.column import CALENDAR, CODE, Column, without_gaps_by_value
+from missfit.tables.column import CALENDAR, CODE, TEXT, Column, without_gaps_by_value
 from missfit.tables.filling import fill_column
 from missfit.tables.frames import as_frame, distinct_names, listing, native
 from missfit.tables.inference import infer_column
@@ -66,6 +66,12 @@ class Schema:
         """The distinct source columns that are read."""
         return tuple(dict.fromkeys(column.label for column in self.columns))
 
+    @cached_property
+    def inputs(self) -> Integers:
+        """For each column, the place of its source among `labels`."""
+        place = {label: number for number, label in enumerate(self.labels)}
+        return np.array([place[column.label] for column in self.columns])
+
     @property
     def names(self) -> tuple[str, ...]:
         return tuple(column.name for column in self.columns)
@@ -94,6 +100,23 @@ class Schema:
         """Append, for some columns, a number that says which code for a gap a cell held."""
         columns = (self.columns[index] for index in indices)
         return self._extended([replace(c, name=f"{c.name} (code)", part=CODE) for c in columns])
+
+    def with_text_places(self, indices: Iterable[int], count: int) -> Self:
+        """Append, for some categories, places for the components of their text."""
+        columns = (
+            replace(self.columns[index], levels=(), notes=(), part=TEXT) for index in indices
+        )
+        return self._extended(
+            [
+                replace(column, name=f"{column.name} (text {place + 1})", component=place)
+                for column in columns
+                for place in range(count)
+            ]
+        )
+
+    def cells(self, frame: pd.DataFrame, label: Any) -> pd.Series:
+        """The source column `label` in a table, found as `encode` finds it."""
+        return frame.iloc[:, self._locate(frame.columns.tolist())[self.place(label, "column")]]
 
     def with_levels(self, levels_by_index: Mapping[int, tuple[int, ...]]) -> Self:
         """Append some columns of whole numbers again, as categories with these levels."""

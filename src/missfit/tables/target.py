@@ -211,3 +211,20 @@ def _is_negative(label: Level, other: Level) -> bool:
     word = loose_key(label)
     negates_other = word in {prefix + loose_key(other) for prefix in ("not", "no", "un")}
     return word in _NEGATIVE or word.startswith(_NEGATIONS) or negates_other
+
+
+def row_weights(given: Any, n_rows: int) -> Vector:
+    """Weights as checked numbers, one a row. Text is read as any column of numbers is."""
+    cells = given if isinstance(given, pd.Series) else pd.Series(as_array(given).ravel())
+    if np.ndim(given if hasattr(given, "ndim") else as_array(given)) != 1 or len(cells) != n_rows:
+        raise MissfitError(f"The weights must be one number for each of the {n_rows:,} rows.")
+    name = "weight" if cells.name is None else str(cells.name)
+    column, values = infer_column(Column(name, name, "number"), cells, Clues.of(cells.to_frame()))
+    if cells.dtype.kind == "b":
+        values = cells.to_numpy(np.float64)
+    elif column.kind != "number":
+        raise MissfitError(f"The weights in {name!r} must be numbers, not {listing(cells[:3])}.")
+    if (n_bad := np.count_nonzero(~(values >= 0))) or not values.any():
+        cause = f"{n_bad:,} are missing or negative" if n_bad else "all are zero"
+        raise MissfitError(f"The weights in {name!r} must be 0 or more, but {cause}.")
+    return np.array(values, np.float64)

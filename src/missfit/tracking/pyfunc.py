@@ -2,6 +2,7 @@
 
 import csv
 import io
+import os
 import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -10,6 +11,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import pandas as pd
 
 from missfit.errors import MissfitError
@@ -21,6 +23,9 @@ if TYPE_CHECKING:
     from missfit.model.model import Model
     from missfit.tables import Schema
 
+# What a request's `params` may hold. MLflow wants a default of each one's type, so 0 means none.
+PARAMETERS: dict[str, Any] = {"absent": [], "interval": 0.0, "reasons": 0, "threshold": 0.0}
+
 
 @dataclass(frozen=True)
 class ServedModel:
@@ -30,11 +35,21 @@ class ServedModel:
         """Take raw rows, gaps and all; return what `missfit predict` writes, and any warning."""
         from mlflow.exceptions import MlflowException
 
+        from missfit.model.answers import Extras, prediction_table
+
+        model, asked = self.model, PARAMETERS | (params or {})
+
         try:
             if isinstance(model_input, pd.DataFrame):
                 model_input = _unnested(model_input)
                 self._refuse_lost_levels(model_input)
-            return self.model.predict_frame(model_input, flagged=True)
+            if asked["threshold"]:
+                model = model.with_threshold(asked["threshold"])
+            absent = model.absent_inputs(list(asked["absent"]))
+            extras = Extras(asked["interval"] or None, asked["reasons"], warnings=True)
+            extras.check(model)
+            X = model.encode(model_input, absent)
+            return prediction_table(model, model_input, X, absent, extras)
         except MissfitError as error:  # the server hides the message of any other kind of error
             raise MlflowException.invalid_parameter_value(str(error)) from error
 
@@ -61,47 +76,57 @@ class ServedModel:
 def _load_pyfunc(data_path: str) -> ServedModel:
     from missfit.model.model import Model
 
-    return ServedModel(Model.load(data_path))
+    trusted = os.environ.get("MISSFIT_TRUSTED", "").replace(",", " ").split()
+    return ServedModel(Model.load(data_path, trusted))
 
 
 def wrap_as_pyfunc(folder: Path) -> None:
     """Turn a saved model's folder into a pyfunc model that holds it as `data/model`."""
     from mlflow.pyfunc import save_model
 
-    signature = _signature(_load_pyfunc(str(folder)))
+    from missfit.model.model import Model
+
+    model = Model.load(folder, trusted=None)  # it may be a stranger's, so nothing in it is run
+    signature = _signature(model)
     with TemporaryDirectory(dir=folder.parent) as aside, warnings.catch_warnings():
         warnings.filterwarnings("ignore", ".*An input example was not provided")
         saved = folder.rename(Path(aside, folder.name))
         # Left to infer the requirements, MLflow takes five seconds a model.
-        required = pip_requirements()
+        required = pip_requirements(model.packages)
         save_model(folder, __name__, str(saved), pip_requirements=required, signature=signature)
     write_wheel(folder)
 
 
-def _signature(served: ServedModel) -> "ModelSignature":
+def _signature(model: "Model") -> "ModelSignature":
     """The required columns and the reply's, from the model alone: an example would be a row.
 
     An input may be of any type, since MLflow would refuse whole numbers for a `double`, and text
     such as "<5". It is a `string` only where the CSV reader would otherwise change a level.
     """
     from mlflow.models import ModelSignature
-    from mlflow.types.schema import AnyType, ColSpec, Schema
+    from mlflow.types.schema import AnyType, ColSpec, ParamSchema, ParamSpec, Schema
 
     as_text = set()
-    for label, schema, levels in _text_levels(served.model.schema):
+    for label, schema, levels in _text_levels(model.schema):
         texts = _read_as_csv(levels)
         numbers = pd.to_numeric(texts, errors="coerce").astype(float)
         guessed = texts.mask(numbers.notna(), numbers)
         if (schema.encode(levels.to_frame(label)) != schema.encode(guessed.to_frame(label))).any():
             as_text.add(label)
-    labels = list(map(str, served.model.required_features))
+    labels = list(map(str, model.required_features))
     inputs = [ColSpec("string" if label in as_text else AnyType(), label) for label in labels]
     types = {"b": "boolean", "i": "long", "f": "double"}
-    reply = served.predict(pd.DataFrame([dict.fromkeys(labels)]))
+    reply = model.frame_of(np.zeros((1, model.n_outputs))).assign(warning="")
     outputs = [
         ColSpec(types.get(cells.dtype.kind, "string"), name) for name, cells in reply.items()
     ]
-    return ModelSignature(Schema([*inputs]), Schema([*outputs]))
+    parameters = [
+        ParamSpec(name, types.get(np.array(default).dtype.kind, ""), default)
+        for name, default in PARAMETERS.items()
+        if name != "absent"
+    ]
+    parameters.append(ParamSpec("absent", "string", [], (-1,)))
+    return ModelSignature(Schema([*inputs]), Schema([*outputs]), ParamSchema(parameters))
 
 
 def _text_levels(schema: "Schema") -> Iterator[tuple[str, "Schema", pd.Series]]:

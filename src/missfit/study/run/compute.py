@@ -10,7 +10,9 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import pandas as pd
 
+from missfit.errors import MissfitError
 from missfit.impute.quality import imputation_quality
+from missfit.model.folder import size_bytes
 from missfit.study.run.datasets import split
 from missfit.study.run.holdout import search_and_score
 from missfit.study.run.jobs import Job, build_imputers
@@ -39,6 +41,11 @@ def search_cell(job: Job, n_jobs: int = 1, progress: Progress = None) -> bytes:
         n_jobs=n_jobs,
         progress=progress,
     )
+    storable = True
+    try:
+        size_bytes(holdout.model)
+    except MissfitError:  # a stranger's step that only pickle could save
+        storable = False
     record = {
         "key": job.key,
         "name": cell.name,
@@ -53,11 +60,11 @@ def search_cell(job: Job, n_jobs: int = 1, progress: Progress = None) -> bytes:
         "n_configurations": Counter(
             row["indicators"] for row in holdout.model.findings.leaderboard
         ),
-        "metrics": model_metrics(holdout.model, holdout.storable),
-        "has_model": holdout.storable,
+        "metrics": model_metrics(holdout.model, storable),
+        "has_model": storable,
     }
     with TemporaryDirectory() as folder:
-        write_model_files(holdout.model, Path(folder), holdout.storable)
+        write_model_files(holdout.model, Path(folder), storable)
         return pack_result(record, Path(folder))
 
 

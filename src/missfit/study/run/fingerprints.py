@@ -26,9 +26,9 @@ def digest(value: object) -> str:
     return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()
 
 
-def code_digest(estimator: Any) -> str:
-    """Covers the engine, its libraries, and any other code that an estimator's config names."""
-    modules = [get_object(target).__module__ for target in _targets(estimator)]
+def code_digest(config: Any) -> str:
+    """Covers the engine, its libraries, and any other code that a config names by `_target_`."""
+    modules = [get_object(target).__module__ for target in _targets(config)]
     plug_ins = [module for module in modules if module.partition(".")[0] != "missfit"]
     return digest([_engine_digest(), *map(_plug_in_digest, plug_ins)])
 

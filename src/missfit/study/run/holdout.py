@@ -1,6 +1,5 @@
 """One cell of the study: a search on the train half, then one look at the test half."""
 
-import pickle
 import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -8,6 +7,8 @@ from functools import cache
 from typing import Any
 
 import numpy as np
+from hydra.errors import InstantiationException
+from hydra.utils import instantiate
 from threadpoolctl import threadpool_limits
 
 from missfit.arrays import Sample, Task
@@ -48,7 +49,6 @@ class Holdout:
     winners: tuple[Winner, ...]
     best: Winner  # the CV winner among them
     model: Model  # of `best`; its `findings` hold the estimate, the leaderboard and the seconds
-    storable: bool  # False for a third-party imputer, which has no array form
 
 
 def planned_space(
@@ -70,8 +70,19 @@ def planned_space(
         settings,
         (False, True),
         [None, *space.expand("selector", plan["selectors"], space.SELECTORS)],
-        space.expand("learner", plan["learners"], space.LEARNERS),
+        space.expand("learner", map(_built, plan["learners"]), space.LEARNERS),
     )
+
+
+def _built(entry: Any) -> Any:
+    """An entry with a `_target_` names a scikit-learn estimator."""
+    if not isinstance(entry, Mapping) or "_target_" not in entry:
+        return entry
+    try:
+        return instantiate(entry, _convert_="all")
+    except InstantiationException as error:
+        cause = error.__cause__ or error
+        raise MissfitError(f"Could not build the learner {entry['_target_']}: {cause}") from error
 
 
 def search_and_score(
@@ -125,11 +136,8 @@ def search_and_score(
 
     first = int(finals.order[0])
     best, estimate = finals.winner(first, "overall"), estimate_of(metric, out_of_bag, search.truth)
-    model = finals.model(
-        finals.alone(first), schema, target, started, {}, effort="study", estimate=estimate
-    )
-    storable = not isinstance(configurations[0].imputation.estimator, ExternalImputer)
-    return Holdout(tuple(winners), best, model, storable)
+    model = finals.model(finals.alone(first), schema, target, effort="study", estimate=estimate)
+    return Holdout(tuple(winners), best, model.timed_from(started))
 
 
 def _reported_group(configuration: space.Configuration) -> tuple[bool, str]:
@@ -152,8 +160,7 @@ class _Finals(Finisher):
         class_weights = {name: tuned_class_weights(refitted.out_of_fold, name) for name in tuned}
         reported = ("r2", "rmse", "mae") if truth.is_regression else ("auc", "accuracy", "f1")
         prepared = self.refitter.prepared(configuration.imputation)
-        filler, selected = prepared.preparation.filler, ensemble.pipelines[0].selected
-        external = isinstance(configuration.imputation.estimator, ExternalImputer)
+        selected = ensemble.pipelines[0].selected
         return Winner(
             indicators=configuration.indicators,
             selection=selection,
@@ -163,7 +170,7 @@ class _Finals(Finisher):
             },
             cv_score=float(self.cv_scores[place]),
             configuration=str(configuration),
-            imputer_size_bytes=len(pickle.dumps(filler)) if external else prepared.size_bytes(),
+            imputer_size_bytes=prepared.size_bytes(),
             imputer_fit_seconds=prepared.fit_seconds,
             n_selected=len(selected),
             n_indicators_selected=int((selected >= len(self.held_out.levels)).sum()),

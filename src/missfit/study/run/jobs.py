@@ -35,7 +35,7 @@ class Job:
         return {
             "data": self.dataset.digest,
             "mask": hashlib.sha256(np.packbits(self.mask).tobytes()).hexdigest(),
-            "code": code_digest(self.cell.imputer.estimator),
+            "code": code_digest([self.cell.imputer.estimator, self.cell.search.plan]),
         }
 
     @cached_property
@@ -91,6 +91,8 @@ def build_jobs(
         source = repr(cell.dataset)
         if source not in datasets:
             datasets[source] = load_dataset(cell.dataset)
+        for learner in {each.learner for each in space}:
+            learner.check(datasets[source].task, weighted=False)
         gaps = repr((source, cell.missingness, cell.percentage, cell.seed))
         if gaps not in masks:
             masks[gaps] = load_mask(cell, datasets[source])

@@ -29,10 +29,7 @@ def cell_run(result: Result, *, again: bool = False) -> Run:
     settings = {key: value for key, value in flatten(config).items() if value not in (None, [])}
     tags = identity | {"kind": "cell", "task": record["task"], "winner": best["configuration"]}
     if not record["has_model"]:
-        tags["mlflow.note.content"] = (
-            "No model is logged: a third-party imputer has no array form. "
-            "imputer_size_bytes is its pickled size."
-        )
+        tags["mlflow.note.content"] = "No model is logged: a third-party step could not be saved."
 
     def write_artifacts(folder: Path) -> None:
         result.extract(folder)

@@ -1,0 +1,100 @@
+"""Chooses and fits derived columns, from the columns that a small boosted model found strongest."""
+
+from dataclasses import replace
+from itertools import combinations
+
+import numpy as np
+
+from missfit.arrays import Integers, Matrix, Sample, Vector
+from missfit.model.derived import CODES, Combinations, Crosses, Derived, GroupContrasts
+from missfit.model.features import CROSS_FITS, PRIOR_ROWS, cross_fit_parts
+
+COMBINED_NUMBERS = 8  # their 28 pairs already triple an ordinary table's width
+MOST_COMBINATIONS = 60
+CROSSED_COLUMNS = 8
+MOST_CROSSES = 44
+LEAST_REPEATED_SHARE = 0.5  # of rows whose value recurs, for a column to be worth crossing
+LEAST_ROWS_A_KEY = 2  # a key that one row has would hold that row's values and target
+GROUPS, GROUPED_NUMBERS, LEAST_GROUP_LEVELS = 2, 4, 6
+N_OPERATIONS = 5
+
+
+def fit_derived(sample: Sample, strength: Vector, seed: int) -> tuple[list[Derived], list[Matrix]]:
+    """The steps, and each one's output for the training rows."""
+    X, levels = sample.X, sample.levels
+    strongest = np.argsort(-strength, kind="stable")[: np.count_nonzero(strength)].tolist()
+    random = np.random.default_rng(seed)
+    numbers = [j for j in strongest if levels[j] == 0 and len(np.unique(X[:, j])) > 3]
+    steps: list[Derived] = []
+    if len(numbers) > 1:
+        steps.append(_combinations(sample, np.array(numbers[:COMBINED_NUMBERS]), random))
+    for column in [j for j in strongest if levels[j] >= LEAST_GROUP_LEVELS and numbers][:GROUPS]:
+        steps.append(_contrasts(sample, column, np.array(numbers[:GROUPED_NUMBERS])))
+    outputs = [step.apply(X) for step in steps]
+    repeated = {j: values for j in strongest if len(values := _repeated_values(X[:, j]))}
+    if len(repeated) > 1:
+        crosses, own = _crosses(sample, dict(list(repeated.items())[:CROSSED_COLUMNS]), seed)
+        steps.append(crosses)
+        outputs.append(own)
+    return steps, outputs
+
+
+def _combinations(sample: Sample, columns: Integers, random: np.random.Generator) -> Combinations:
+    left, right = np.triu_indices(len(columns), 1)
+    every = np.array(
+        [(a, b, o) for a, b in zip(left, right, strict=True) for o in range(N_OPERATIONS)]
+    )
+    # Pairs of the strongest numbers are likeliest to be drawn, and ratios more than the others.
+    odds = np.where(every[:, 2] == 0, 2.0, 1.0) / (2 + every[:, 0] + every[:, 1])
+    count = min(MOST_COMBINATIONS, len(every))
+    chosen = every[np.sort(random.choice(len(every), count, replace=False, p=odds / odds.sum()))]
+    return Combinations(columns, sample.own_scaling()[:, columns], *map(np.copy, chosen.T))
+
+
+def _contrasts(sample: Sample, column: int, numbers: Integers) -> GroupContrasts:
+    size = sample.levels[column] + 2
+    codes = np.nan_to_num(sample.X[:, column], nan=size - 1).astype(np.intp)
+    values = sample.X[:, numbers].T
+    sums = np.stack([np.bincount(codes, np.nan_to_num(each), size) for each in values], 1)
+    counts = np.stack([np.bincount(codes, ~np.isnan(each), size) for each in values], 1)
+    return GroupContrasts(column, numbers, (counts > LEAST_ROWS_A_KEY) * sums / (counts + 1))
+
+
+def _repeated_values(cells: Vector) -> Vector:
+    """The values that recur, if most rows have one and there are more than two."""
+    values, counts = np.unique(cells[~np.isnan(cells)], return_counts=True)
+    recur = counts >= LEAST_ROWS_A_KEY
+    enough = counts[counts > LEAST_ROWS_A_KEY].sum() >= LEAST_REPEATED_SHARE * len(cells)
+    return values[recur & enough & (2 < recur.sum() < CODES)]
+
+
+def _crosses(sample: Sample, values: dict[int, Vector], seed: int) -> tuple[Crosses, Matrix]:
+    """A training row gets the mean target of the rows outside its part, as in `LevelMeans`."""
+    places = range(len(values))
+    members = [(a, a, a) for a in places] + [(a, b, b) for a, b in combinations(places, 2)]
+    members += sorted(combinations(places, 3), key=sum)
+    empty = Crosses(
+        np.array(list(values)),
+        tuple(values.values()),
+        np.array(members[:MOST_CROSSES]),
+        np.empty(0, np.int64),
+        np.empty((0, 0)),
+    )
+    keys, inverse = np.unique(empty.keys_of(sample.X), return_inverse=True)
+    inverse = inverse.reshape(len(sample.y), -1)
+    targets = sample.targets() - sample.targets().mean(axis=0)
+    # Of several classes, the one direction in which rows differ most.
+    target = targets @ np.linalg.svd(targets.T @ targets)[0][:, 0] / (targets.std() or 1.0)
+    cells = inverse * CROSS_FITS + cross_fit_parts(len(target), seed)[:, None]
+    size = len(keys) * CROSS_FITS
+    counts = np.bincount(cells.ravel(), minlength=size).reshape(-1, CROSS_FITS)
+    sums = np.bincount(cells.ravel(), target.repeat(cells.shape[1]), size).reshape(counts.shape)
+    key_sums, key_counts = sums.sum(axis=1, keepdims=True), counts.sum(axis=1, keepdims=True)
+
+    def means(sums: Matrix, counts: Integers) -> Matrix:
+        return (counts >= LEAST_ROWS_A_KEY) * sums / (counts + PRIOR_ROWS)
+
+    kept = key_counts[:, 0] >= LEAST_ROWS_A_KEY
+    table = np.vstack([means(key_sums, key_counts)[kept], [0.0]]).astype(np.float32)
+    own = means(key_sums - sums, key_counts - counts).ravel()[cells]
+    return replace(empty, keys=keys[kept], table=table), own

@@ -1,0 +1,140 @@
+"""Why a row got its prediction, and which of its gaps is most worth measuring."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from statistics import NormalDist
+
+import numpy as np
+
+from missfit.arrays import Integers, Mask, Matrix
+from missfit.model.fallback import Fallback
+from missfit.model.packing import stored
+
+Predict = Callable[[Matrix], Matrix]
+
+STEPS = 40  # equally likely values that stand for a column
+NORMAL_STEPS = np.array([NormalDist().inv_cdf((step + 0.5) / STEPS) for step in range(STEPS)])
+REFERENCE_ROWS = 3 * STEPS
+# Predictions that a row's contributions may cost, and the bounds on the paths that they make.
+PREDICTIONS_A_ROW, LEAST_PATHS, MOST_PATHS = 200, 4, 48
+TRIED_VALUES = np.array([-1.28, -0.52, 0.0, 0.52, 1.28])  # the middles of a normal's fifths
+CELLS_EXPLAINED_AT_ONCE = 1 << 21
+
+
+@stored("population")
+@dataclass(frozen=True)
+class Population:
+    """A Gaussian copula of the training rows: each column's values, and how they go together."""
+
+    values: Matrix  # (STEPS, columns), in order; a category's levels by their mean target
+    loadings: Matrix  # (columns, factors) of the columns' normal scores
+
+    @cached_property
+    def _own_variances(self) -> Matrix:
+        return np.maximum(1 - np.square(self.loadings).sum(axis=1), 0.05)
+
+    def invented_rows(self, random: np.random.Generator) -> Matrix:
+        """Rows in which each of a column's values occurs equally often."""
+        scores = random.normal(size=(REFERENCE_ROWS, self.loadings.shape[1])) @ self.loadings.T
+        scores += random.normal(size=scores.shape) * np.sqrt(self._own_variances)
+        steps = scores.argsort(axis=0).argsort(axis=0) * STEPS // REFERENCE_ROWS
+        return np.take_along_axis(self.values, steps, axis=0)
+
+    def likely_values(self, X: Matrix, levels: Integers) -> Matrix:
+        """(tries, rows, columns): each gap's equally likely values, given the rest of its row."""
+        scores = normal_scores(X, self.values, levels)
+        weighted = ~np.isnan(scores)[:, :, None] * self.loadings / self._own_variances[:, None]
+        covariance = np.linalg.inv(np.eye(self.loadings.shape[1]) + self.loadings.T @ weighted)
+        factors = covariance @ np.einsum("rc,rcf->rf", np.nan_to_num(scores), weighted)[:, :, None]
+        variance = ((self.loadings @ covariance) * self.loadings).sum(axis=2) + self._own_variances
+        tried = (self.loadings @ factors)[:, :, 0] + TRIED_VALUES[:, None, None] * np.sqrt(variance)
+        steps = np.searchsorted((NORMAL_STEPS[1:] + NORMAL_STEPS[:-1]) / 2, tried)
+        return self.values[steps, np.arange(X.shape[1])]
+
+
+def normal_scores(X: Matrix, values: Matrix, levels: Integers) -> Matrix:
+    """Each cell's place among its column's `values`. A gap or a rare level has none."""
+    scores = np.full(X.shape, np.nan)
+    for column, (cells, steps) in enumerate(zip(X.T, values.T, strict=True)):
+        distinct, tie = np.unique(steps, return_inverse=True)
+        found = np.interp(cells, distinct, np.bincount(tie, NORMAL_STEPS) / np.bincount(tie))
+        known = np.isin(cells, distinct) if levels[column] else ~np.isnan(cells)
+        scores[known, column] = found[known]
+    return scores
+
+
+class Explainer:
+    """Shapley values by paths from reference rows to the row, each walked both ways round.
+
+    The reference rows are invented from the population, since a model keeps no real one. Every row
+    walks the same paths, so its contributions don't depend on the rows that come with it.
+    """
+
+    def __init__(
+        self, predict: Predict, population: Population, fallback: Fallback, absent: Mask
+    ) -> None:
+        random = np.random.default_rng(0)
+        self._predict, self._inputs = predict, fallback.inputs
+        rows, habits = population.invented_rows(random), fallback.habits
+        kinds = random.choice(len(habits.shares), len(rows), p=habits.shares)
+        chances = random.random(habits.rates[kinds].shape)
+        gaps = (chances < habits.rates[kinds]) & ~habits.never_empty | absent
+        references = np.where(gaps[:, self._inputs], fallback.blank, rows)
+        self.baseline = predict(references).mean(axis=0)
+        self._n_inputs = n_inputs = len(habits.never_empty)
+        n_pairs = int(np.clip(PREDICTIONS_A_ROW // n_inputs, LEAST_PATHS, MOST_PATHS)) // 2
+        ranks = random.permuted(np.tile(np.arange(n_inputs), (n_pairs, 1)), axis=1)
+        self._ranks = np.vstack([ranks, n_inputs - 1 - ranks])
+        self._starts = references[: 2 * n_pairs]
+        # The few starts are not quite average. What they owe to each input, against all reference
+        # rows, is the same for every explained row, and is measured once.
+        self._correction = -self._walk(references).mean(axis=0)
+
+    def contributions(self, X: Matrix) -> Matrix:
+        """(rows, inputs, outputs). A row's sum, with `baseline`, is its prediction."""
+        size = max(1, CELLS_EXPLAINED_AT_ONCE // (self._ranks.size * X.shape[1]))
+        blocks = [self._walk(X[first : first + size]) for first in range(0, max(len(X), 1), size)]
+        return np.concatenate(blocks) + self._correction
+
+    def _walk(self, X: Matrix) -> Matrix:
+        total = np.zeros((len(X), self._n_inputs, len(self.baseline)))
+        ends, starts = self._predict(X)[:, None], self._predict(self._starts)
+        for start, at_start, ranks in zip(self._starts, starts, self._ranks, strict=True):
+            taken = ranks[self._inputs] < np.arange(1, self._n_inputs)[:, None]
+            between = self._predict(np.where(taken, X[:, None], start).reshape(-1, X.shape[1]))
+            between = between.reshape(len(X), self._n_inputs - 1, len(self.baseline))
+            path = np.concatenate([np.broadcast_to(at_start, ends.shape), between, ends], axis=1)
+            total += np.diff(path, axis=1)[:, ranks]
+        return total / len(self._ranks)
+
+
+def worth_measuring(
+    predict: Predict,
+    population: Population,
+    fallback: Fallback,
+    X: Matrix,
+    levels: Integers,
+    absent: Mask,
+) -> Matrix:
+    """(rows, inputs): what measuring each gap is expected to gain; NaN where there is none.
+
+    That is the variance of the prediction over the gap's likely values. For classes it is taken
+    relative to each class's probability, which makes it about twice the gain in log loss.
+    """
+    gaps = np.isnan(X[:, fallback.gap_columns]) & ~absent
+    worth = np.full(gaps.shape, np.nan)
+    size = max(1, CELLS_EXPLAINED_AT_ONCE // (len(TRIED_VALUES) * X.shape[1] * gaps.shape[1]))
+    for first in range(0, len(X), size):
+        block = X[first : first + size]
+        rows, inputs = gaps[first : first + size].nonzero()
+        if len(rows) == 0:
+            continue
+        likely = population.likely_values(block, levels)[:, rows]
+        tried = np.where(inputs[:, None] == fallback.inputs, likely, block[rows])
+        predicted = predict(tried.reshape(-1, X.shape[1])).reshape(*tried.shape[:2], -1)
+        variance, mean = predicted.var(axis=0), predicted.mean(axis=0)
+        if not fallback.is_regression:
+            variance = variance / (mean * (1 - mean if mean.shape[1] == 1 else 1) + 1e-12)
+        worth[first + rows, inputs] = variance.sum(axis=1)
+    return worth
