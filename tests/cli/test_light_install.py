@@ -70,9 +70,9 @@ def test_a_loaded_model_gives_the_same(run_light, fitted, tmp_path):
         "model, rows = missfit.load('model'), missfit.read_table('test.csv')\n"
         f"numpy.savez({str(tmp_path / 'out')!r}, model.predict(rows), model.predict_proba(rows),"
         " model.classes_, model.required_features_)\n"
-        "model.fit"
+        "print(type(model).__name__)"
     )
-    assert "has no 'fit'. For the whole estimator, run `pip install .`" in done.stderr
+    assert done.stdout.split() == ["PredictOnly"], done.stderr
     model, rows = load(fitted.model), read_table(fitted.test)
     whole = model.predict(rows), model.predict_proba(rows), model.classes_, model.required_features_
     with np.load(tmp_path / "out.npz", allow_pickle=True) as found:
