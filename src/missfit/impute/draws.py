@@ -17,7 +17,7 @@ from joblib import Parallel, delayed
 from missfit.arrays import Integers, Mask, Matrix
 from missfit.errors import MissfitError
 from missfit.impute.base import COUNT
-from missfit.impute.blend.forest import grow_on_ranks, leaves_of
+from missfit.impute.blend.forest import grow_on_ranks, leaves_of, split_targets
 from missfit.impute.blend.training import known_cells, levels_by_frequency
 from missfit.long_work import check_deadline
 from missfit.model.blend_filler import ranked_rows
@@ -26,13 +26,18 @@ from missfit.model.scaling import Scaler
 from missfit.trees.growing import UNLIMITED
 from missfit.trees.kernel import Growth
 
-SWEEPS = 8
-MOST_SLOTS = 8
+SWEEPS = 8  # the chains settle in about five, unless most of a column is missing
+MOST_SLOTS = 8  # of a category in a regression; the tree sees all its levels
 MOST_PREDICTORS = 40  # columns; the most correlated are taken
-MOST_PRODUCTS = 12
-ROWS_A_SLOPE, ROWS_A_PRODUCT = 4, 25
-LARGEST_FACTOR = 3.0  # in deviations; a product of two outliers would throw a draw far off
-LEAF_ROWS = 10
+MOST_BENT = 6  # of the closest features, along which another's slope may level off
+MOST_PRODUCTS, MOST_CANDIDATES = 12, 32  # taken, and tried
+ROWS_A_SLOPE, ROWS_A_PRODUCT = 4, 25  # with fewer, the residuals would understate the noise
+# In residual variances. A bootstrap sample doubles chance gains, so this is a test at about 5 %.
+LEAST_GAIN = 8.0
+LARGEST_FACTOR = 5.0  # in deviations; a product of two outliers would throw a draw far off
+RIDGE_ROWS = 0.1  # settles repeated features, and shrinks nothing noticeably
+LEAF_ROWS = 10  # enough donors to choose from
+SPREAD_WEIGHT = 1.5  # a residual's size varies about this much less than the residual does
 # A value that this share of a column holds, such as the 0 of a spending, is copied and not moved.
 SPIKE_SHARE = 0.1
 
@@ -130,15 +135,19 @@ class Chains:
         if len(predictors) == 0:
             return random.choice(sample, gaps.sum())
         size, target = int(self.sizes[column]), filled[:, column]
-        estimates = _regression(
-            self._features(filled, predictors), self._features(filled, np.array([column])), sample
-        )
+        features, own = (self._features(filled, each) for each in (predictors, np.array([column])))
+        estimates = _regression(features, own, sample)
         inputs = np.hstack([filled[:, predictors], estimates], dtype=np.float32)
         sizes = np.r_[self.sizes[predictors], np.zeros(estimates.shape[1], int)]
         values, first_rows, counts = np.unique(target[seen], return_index=True, return_counts=True)
         spikes = values[counts >= max(SPIKE_SHARE * len(seen), LEAF_ROWS)]
+        if size or len(spikes):
+            aims = split_targets(target, size, random)
+        else:  # donors should be alike in what the regression missed, and in spread
+            residuals = target - estimates[:, 0]
+            aims = np.c_[residuals, SPREAD_WEIGHT * np.abs(residuals)]
         growth = Growth(len(sizes), LEAF_ROWS, UNLIMITED, UNLIMITED, 0, random_cuts=False)
-        tree = grow_on_ranks(inputs[sample], sizes, target[sample], size, 1, growth, random)
+        tree = grow_on_ranks(inputs[sample], sizes, aims[sample], 1, growth, random)
         leaves = leaves_of(tree, inputs)[:, 0]
         by_leaf = sample[np.argsort(leaves[sample], kind="stable")]
         first, end = (
@@ -160,21 +169,34 @@ def _regression(features: Matrix, targets: Matrix, sample: Integers) -> Matrix:
     """Every row's estimate from a fit to `sample`, on the features and their best products."""
     features = features - features[sample].mean(axis=0)
     features /= np.maximum(features.std(axis=0), 1e-9)
-    estimates = _least_squares(features, targets, sample)
-    n_products = min(MOST_PRODUCTS, len(sample) // ROWS_A_PRODUCT)
-    factors = features[:, :MOST_PREDICTORS].clip(-LARGEST_FACTOR, LARGEST_FACTOR)
-    own, errors = factors[sample], (targets - estimates)[sample]
-    evidence = sum(np.square((own.T * error) @ own) for error in errors.T)
-    evidence /= (np.square(own).T * np.square(errors).sum(axis=1)) @ np.square(own) + 1e-9
-    left, right = np.triu_indices(factors.shape[1])
-    best = np.argsort(-evidence[left, right], kind="stable")[:n_products]
-    products = factors[:, left[best]] * factors[:, right[best]]
-    return _least_squares(np.hstack([features, products]), targets, sample)
+    errors = (targets - _least_squares(features, targets, sample, 0))[sample]
+    left = features[:, :MOST_PREDICTORS].clip(-LARGEST_FACTOR, LARGEST_FACTOR)
+    right = np.hstack([left, *(np.tanh(left[:, :MOST_BENT] + shift) for shift in (-1, 1))])
+    own_left, own_right = left[sample].T, right[sample]
+    evidence = sum(np.square((own_left * error) @ own_right) for error in errors.T)
+    evidence /= (np.square(own_left) * np.square(errors).sum(axis=1)) @ np.square(own_right) + 1e-9
+    best = np.argsort(-np.triu(evidence), axis=None, kind="stable")[:MOST_CANDIDATES]
+    from_left, from_right = np.divmod(best, right.shape[1])
+    products = (left[:, from_left] * right[:, from_right]).compress(from_left <= from_right, axis=1)
+    return _least_squares(np.hstack([features, products]), targets, sample, products.shape[1])
 
 
-def _least_squares(features: Matrix, targets: Matrix, sample: Integers) -> Matrix:
-    centred, mean = features - features[sample].mean(axis=0), targets[sample].mean(axis=0)
-    own = centred[sample]
-    # A ridge of a tenth of a row settles repeated features, and shrinks nothing noticeably.
-    squares = own.T @ own + 0.1 * np.eye(own.shape[1])
-    return mean + centred @ np.linalg.solve(squares, own.T @ (targets[sample] - mean))
+def _least_squares(features: Matrix, targets: Matrix, sample: Integers, n_optional: int) -> Matrix:
+    """The last `n_optional` features are taken one by one, while the best of them earns it."""
+    both = np.hstack([features, targets])
+    mean, width = both[sample].mean(axis=0), features.shape[1]
+    both -= mean
+    own = both[sample]
+    squares = own.T @ own + RIDGE_ROWS * np.eye(len(mean))
+    taken = list(range(width - n_optional))
+    for _ in range(min(n_optional, MOST_PRODUCTS, len(sample) // ROWS_A_PRODUCT)):
+        rest = squares - squares[:, taken] @ np.linalg.solve(
+            squares[taken][:, taken], squares[taken]
+        )
+        shares = np.square(rest[:width, width:]) / rest.diagonal()[width:]
+        gains = shares.mean(axis=1) / rest.diagonal()[:width].clip(RIDGE_ROWS)
+        if gains.max() * len(sample) < LEAST_GAIN:
+            break
+        taken.append(int(gains.argmax()))
+    slopes = np.linalg.solve(squares[taken][:, taken], squares[taken, width:])
+    return mean[width:] + both[:, taken] @ slopes

@@ -8,14 +8,16 @@ from typing import ClassVar
 import numpy as np
 
 from missfit.arrays import Integers, Matrix, Vector
-from missfit.model.blend_members import Clusters, Gaussian, Network, Slots
+from missfit.model.blend_members import Clusters, Gaussian, Lookup, Network, Slots
 from missfit.model.fillers import ConstantFiller, fill_in_blocks
 from missfit.model.packing import stored
 from missfit.model.trees import Trees
 
-MEMBERS = ("linear", "clusters", "network", "forest", "mean_mode")  # the order of the weights
+MEMBERS = ("linear", "clusters", "network", "forest", "lookup", "mean_mode")
+FOREST, LOOKUP = MEMBERS.index("forest"), MEMBERS.index("lookup")
 MOST_FILLING_LEVELS = 1024  # a rarer level is almost never the best guess
 MOST_AVERAGED_LEVELS = 4  # the search for a split is repeated for each level that leaves average
+BEFORE_LOOKUP = slice(1, LOOKUP)  # the members whose mean a lookup starts from
 CELLS_A_ROW = 2048  # about what the clusters' likelihoods take
 
 
@@ -69,6 +71,7 @@ class Members:
     clusters: Clusters | None
     network: Network | None
     forests: tuple[Forest, ...]
+    lookups: tuple[Lookup, ...]
 
     def estimates(self, ranked: Matrix, wanted: Mapping[int, Integers]) -> dict[int, Matrix]:
         """For some rows of some columns, each member's estimate: (members, rows, values).
@@ -92,8 +95,23 @@ class Members:
             if column in forests:
                 slots, linear = outputs[0]
                 inputs = Forest.inputs(column, slots, ranked[rows], linear[rows])
-                stack[MEMBERS.index("forest")] = forests[column].estimate(inputs)
+                stack[FOREST] = forests[column].estimate(inputs)
+            lookups = [each for each in self.lookups if each.column == column]
+            stack[LOOKUP] = _looked_up(lookups, ranked[rows], stack[BEFORE_LOOKUP].mean(axis=0))
         return found
+
+
+def _looked_up(lookups: list[Lookup], ranked: Matrix, estimate: Matrix) -> Matrix:
+    """Move the other members' `estimate`, in place, towards what the rows' keys say."""
+    total = np.ones(len(ranked))
+    for lookup in lookups:
+        guesses, odds = lookup.find(ranked)
+        if estimate.shape[1] == 1:
+            estimate[:, 0] += odds * guesses
+        else:
+            estimate[np.arange(len(ranked)), guesses.astype(np.intp)] += odds
+        total += odds
+    return estimate / total[:, None]
 
 
 def best_guess(scores: Matrix) -> Vector:

@@ -242,3 +242,21 @@ class Network:
         chances = np.flatnonzero(~self.slots.is_number)
         owner = self.slots.column[chances]
         return chances, (owner[:, None] == np.unique(owner)).astype(np.float32)
+
+
+@stored("lookup_member")
+@dataclass(frozen=True)
+class Lookup:
+    """The usual value of `column` for some values of the column `key`, each shared by rows."""
+
+    column: int
+    key: int
+    values: Singles  # of the key, ascending
+    guesses: Vector  # a number's mean, or a category's commonest rank
+    odds: Vector  # how far to trust a guess, against 1 for the other members' estimate
+
+    def find(self, ranked: Matrix) -> tuple[Vector, Vector]:
+        """Each row's guess and its odds, which are 0 where the key has no entry."""
+        cells = ranked[:, self.key].astype(np.float32)
+        at = np.searchsorted(self.values[:-1], cells)
+        return self.guesses[at], self.odds[at] * (self.values[at] == cells)

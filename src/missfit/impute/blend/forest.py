@@ -37,7 +37,9 @@ def grow_column_trees(
         n_draws=len(target),
         random_cuts=False,
     )
-    trees = grow_on_ranks(inputs, sizes, target, size, n_trees, growth, random)
+    trees = grow_on_ranks(
+        inputs, sizes, split_targets(target, size, random), n_trees, growth, random
+    )
     if size <= MOST_AVERAGED_LEVELS:
         return trees
     ranks = np.minimum(target, MOST_FILLING_LEVELS).astype(np.int64)
@@ -48,8 +50,7 @@ def grow_column_trees(
 def grow_on_ranks(
     inputs: Matrix,
     sizes: Integers,
-    target: Vector,
-    size: int,
+    targets: Matrix,
     n_trees: int,
     growth: Growth,
     random: np.random.Generator,
@@ -57,8 +58,8 @@ def grow_on_ranks(
     """Trees on all the rows and inputs, whose categories are ranked from the commonest level."""
     return grow_forest(
         Bins.of(inputs, np.where(sizes > MOST_TESTED_LEVELS, 0, sizes)),
-        _split_targets(target, size, random),
-        rows=np.arange(len(target)),
+        targets,
+        rows=np.arange(len(targets)),
         columns=np.arange(len(sizes)),
         n_trees=n_trees,
         growth=growth,
@@ -66,7 +67,7 @@ def grow_on_ranks(
     )[0]
 
 
-def _split_targets(target: Vector, size: int, random: np.random.Generator) -> Matrix:
+def split_targets(target: Vector, size: int, random: np.random.Generator) -> Matrix:
     """What splits should predict: a number itself, a few levels one-hot, or many as codes.
 
     The squared error of random codes is on average the Gini impurity, at a fixed cost.

@@ -20,11 +20,15 @@ from missfit.impute.blend.gaussian import (
     fit_gaussian,
     gaussian_slots,
 )
+from missfit.impute.blend.lookup import fit_lookups
 from missfit.impute.blend.network import fit_network
 from missfit.impute.blend.weights import Trial, weigh
 from missfit.impute.quality import FOLDS, held_out_folds, hidden_in_turn
 from missfit.long_work import check_deadline
 from missfit.model.blend_filler import (
+    BEFORE_LOOKUP,
+    FOREST,
+    LOOKUP,
     MEMBERS,
     MOST_FILLING_LEVELS,
     Blend,
@@ -39,7 +43,6 @@ MOST_FOREST_ROWS = 40_000
 LEAST_ROWS = 48  # on fewer, nothing beats a linear model, and a blend could not be chosen
 FURTHER_SHARE = 0.2  # of the network's steps, taken once the held-out rows are back
 KNOTS = 64
-FOREST = MEMBERS.index("forest")
 
 
 class Effort(NamedTuple):
@@ -49,7 +52,7 @@ class Effort(NamedTuple):
     most_folds: int
 
 
-EFFORTS = {"quick": Effort(12, 1, 1.5, 1), "standard": Effort(32, 4, 5.0, FOLDS)}
+EFFORTS = {"quick": Effort(12, 1, 1.5, 1), "standard": Effort(24, 4, 3.0, FOLDS)}
 
 
 def fit_blend(
@@ -83,7 +86,10 @@ def fit_blend(
         joined = {column: Trial.joined(parts) for column, parts in trials.items()}
         chosen, scored = weigh(joined, present, bounds)
         weights[list(chosen)], errors[list(scored)] = list(chosen.values()), list(scored.values())
-    members = trainer.refit(members, held_out, weights[:, FOREST] > 0)
+    members = trainer.refit(members, held_out, weights[:, FOREST] + weights[:, LOOKUP] > 0)
+    plain = ~np.isin(np.arange(len(sizes)), [lookup.column for lookup in members.lookups])
+    weights[plain, BEFORE_LOOKUP] += weights[plain, LOOKUP, None] / len(MEMBERS[BEFORE_LOOKUP])
+    weights[plain, LOOKUP] = 0  # the same fills, under their true members' names
     return Blend(np.arange(len(sizes)), codes, members, weights, bounds), errors
 
 
@@ -123,7 +129,7 @@ class Trainer:
         means = tuple(map(_means, ranked.T, sizes))
         gaussian = fit_gaussian(ranked, gaussian_slots(sizes), old.gaussian if old else None)
         if not self.is_long_enough:
-            return Members(sizes, means, gaussian, None, None, ())
+            return Members(sizes, means, gaussian, None, None, (), ())
         old_clusters, old_network = (old.clusters, old.network) if old else (None, None)
         normal = old_network.normal if old_network else _normal_scores(ranked, sizes)
         linear = estimates_without(gaussian, ranked)
@@ -151,7 +157,8 @@ class Trainer:
             partial(fit_clusters, ranked, sizes, normal, effort.n_mixtures, earlier=old_clusters),
             *(partial(grow, int(j)) for j in np.flatnonzero(with_forest & has_values)),
         )
-        return Members(sizes, means, gaussian, clusters, network, tuple(forests))
+        lookups = fit_lookups(ranked, sizes, self.wanted, old.lookups if old else None)
+        return Members(sizes, means, gaussian, clusters, network, tuple(forests), lookups)
 
     def _run(self, *tasks: Callable[[np.random.Generator], Any]) -> list[Any]:
         """Each task has its own random numbers, and a copy of the context with its deadline."""
