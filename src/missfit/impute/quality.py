@@ -9,12 +9,14 @@ import pandas as pd
 from missfit.arrays import Integers, Mask, Matrix, Vector
 from missfit.impute.base import BaseImputer, FitJob
 from missfit.model.fillers import ConstantFiller
+from missfit.tables import Column
 
 FOLDS = 6
 ENOUGH_ROWS = 300  # a short table holds out one fold after another, until it has scored these
 MOST_ROWS = 3000  # by here an error is known to within a few per cent
 # Each row is scored in this many copies at most. A wider table hides several cells in a copy.
 MOST_COPIES = 24
+LEAST_COMPANY = 0.2  # a weaker tie between two columns' gaps hardly changes an error
 LEAST_CELLS = 5  # fewer say nothing about a column
 
 
@@ -55,19 +57,42 @@ def held_out_folds(n_rows: int, random: np.random.Generator, most: int = FOLDS) 
     return [np.isin(np.arange(n_rows), fold[:MOST_ROWS]) for fold in folds[:needed]]
 
 
+def companions(gaps: Matrix, columns: Integers) -> Matrix:
+    """[i, k]: how often column k is missing along with `columns[i]`, where it otherwise isn't.
+
+    Columns often go missing together, as the values of one blood test do. Hiding one alone would
+    score fills from evidence that its real gaps never have.
+    """
+    counts, both = gaps.sum(axis=0), gaps[:, columns].T @ gaps
+    missing, present = counts[columns, None].clip(1), (len(gaps) - counts[columns, None]).clip(1)
+    with_gap, without = both / missing, (counts - both) / present
+    share = counts / len(gaps)
+    chance = np.sqrt(share * (1 - share) * (1 / missing + 1 / present))
+    excess = (with_gap - without) / (1 - without).clip(1e-9)
+    return excess * ((with_gap - without > 3 * chance) & (excess > LEAST_COMPANY))
+
+
 def hidden_in_turn(
-    X: Matrix, columns: Integers, random: np.random.Generator
+    X: Matrix, held_out: Mask, columns: Integers, random: np.random.Generator
 ) -> Iterator[tuple[Matrix, dict[int, Integers]]]:
-    """Copies of `X`, each with some of `columns` hidden, and the rows that lost a cell of each."""
+    """Copies of the held-out rows with some of `columns` hidden, and the rows to score for each.
+
+    A column is hidden with its `companions`, and columns that have any take turns at the rows.
+    """
+    gaps, X = np.isnan(X).astype(np.float32), X[held_out]
     for hidden in np.array_split(random.permutation(columns), min(len(columns), MOST_COPIES) or 1):
-        seen = ~np.isnan(X[:, hidden])
-        if seen.any():
-            copy = X.copy()
-            copy[:, hidden] = np.nan
-            yield (
-                copy,
-                {int(j): np.flatnonzero(rows) for j, rows in zip(hidden, seen.T, strict=True)},
-            )
+        scored, copy = ~np.isnan(X[:, hidden]), X.copy()
+        company = companions(gaps, hidden)
+        in_company = np.count_nonzero(company, axis=1) > 1  # each is its own companion
+        copy[:, hidden[~in_company]] = np.nan
+        if in_company.any():
+            turn = (random.random(scored.shape) * (scored & in_company)).argmax(axis=1)
+            scored &= ~in_company | (turn[:, None] == np.arange(len(hidden)))
+            has_turn = (scored & in_company).any(axis=1, keepdims=True)
+            copy[has_turn & (random.random((len(X), 1)) < company[turn])] = np.nan
+        if scored.any():
+            each = zip(hidden.tolist(), scored.T, strict=True)
+            yield copy, {j: np.flatnonzero(rows) for j, rows in each if rows.any()}
 
 
 def summed_errors(truth: Vector, fills: Vector, plain: Vector | float, is_category: bool) -> Vector:
@@ -77,7 +102,9 @@ def summed_errors(truth: Vector, fills: Vector, plain: Vector | float, is_catego
     return np.array([len(truth), *losses], float)
 
 
-def held_out_errors(imputer: BaseImputer, X: Matrix, levels: Integers, seed: int = 0) -> Matrix:
+def held_out_errors(
+    imputer: BaseImputer, X: Matrix, levels: Integers, columns: Integers, seed: int = 0
+) -> Matrix:
     """Fit `imputer` without some rows of `X`, and score its fills of their observed cells.
 
     Parameters
@@ -87,6 +114,8 @@ def held_out_errors(imputer: BaseImputer, X: Matrix, levels: Integers, seed: int
     X : ndarray of shape (n_rows, n_columns)
         Standardised, as in a `FitJob`.
     levels : ndarray of shape (n_columns,)
+    columns : ndarray of int
+        Those to score.
     seed : int, default=0
 
     Returns
@@ -103,7 +132,7 @@ def held_out_errors(imputer: BaseImputer, X: Matrix, levels: Integers, seed: int
         folds, jobs, imputer.fit_fillers(jobs) if jobs else [], strict=True
     ):
         truth, plain = X[fold], ConstantFiller.fit(job.X, levels).values
-        for copy, lost in hidden_in_turn(truth, np.arange(len(levels)), random):
+        for copy, lost in hidden_in_turn(X, fold, columns, random):
             filled = filler.fill(copy)
             for j, rows in lost.items():
                 errors[j] += summed_errors(truth[rows, j], filled[rows, j], plain[j], levels[j] > 0)
@@ -147,3 +176,22 @@ def quality_table(
         "cells": cells.astype(int),
     }
     return pd.DataFrame(columns, pd.Index(list(names), name="column"))
+
+
+def error_text(error: float, measure: str, column: Column) -> str:
+    """An error of `quality_table` for people to read, with its unit where one is known."""
+    if np.isnan(error):
+        return "–"
+    if measure == "error_rate":
+        return f"{error:.1%}" if 0 < error < 0.1 else f"{error:.0%}"
+    return (f"{error:,.0f}" if error >= 100 else f"{error:.3g}") + " days" * (column.kind == "date")
+
+
+def error_sentence(row: pd.Series, column: Column) -> str:
+    """A row of `quality_table` in words."""
+    if np.isnan(row.error):
+        return "Too few values to measure the error."
+    own, plain = (error_text(each, row.measure, column) for each in (row.error, row.baseline_error))
+    if row.measure == "error_rate":
+        return f"Error rate {own}, against {plain} for the mode."
+    return f"Error {own}, against {plain} for the mean."

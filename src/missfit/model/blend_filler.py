@@ -143,8 +143,7 @@ class Blend:
     bounds: Matrix  # (columns, 2): fills stay inside the range seen at fit
 
     def fill(self, X: Matrix) -> Matrix:
-        covariance = len(self.members.gaussian.mean) ** 2 // 16  # with a quarter of a row missing
-        return fill_in_blocks(X, self._guesses, max(CELLS_A_ROW, covariance))
+        return fill_in_blocks(X, self._guesses, CELLS_A_ROW)
 
     def _guesses(self, X: Matrix) -> Matrix:
         gaps = np.isnan(X)

@@ -97,7 +97,14 @@ class Gaussian:
 
     def estimate(self, ranked: Matrix) -> Matrix:
         centred = self.slots.spread(ranked).compress(self.free(self.slots), axis=1) - self.mean
-        return self.in_slots(conditional_moments(centred, self.precision)[0])
+        gaps = np.ascontiguousarray(np.isnan(centred))
+        centred = np.ascontiguousarray(np.where(gaps, 0.0, centred))
+        _conditional_means(gaps, *self._squares, centred)
+        return self.in_slots(centred)
+
+    @cached_property
+    def _squares(self) -> tuple[Matrix, Matrix]:
+        return np.array(self.precision, np.float64, order="C"), np.linalg.inv(self.precision)
 
     def in_slots(self, centred: Matrix) -> Matrix:
         free = self.free(self.slots)
@@ -113,51 +120,43 @@ class Gaussian:
             raise ValueError("a normal distribution's arrays don't fit its columns")
 
 
-@compiled(error_model="numpy")
-def invert(square: Matrix) -> None:
-    """Invert a small positive definite matrix in place, sooner than LAPACK can be called."""
-    size = len(square)
-    pivot_row = np.empty(size)
-    for k in range(size):
-        scale, square[k, k] = 1 / square[k, k], 1.0
-        for b in range(size):
-            pivot_row[b] = square[k, b] * scale
-        for a in range(size):
-            factor, square[a, k] = square[a, k], 0.0
-            for b in range(size):
-                square[a, b] -= factor * pivot_row[b]
-        for b in range(size):
-            square[k, b] = pivot_row[b]
+@compiled(error_model="numpy", fastmath={"reassoc", "contract"})
+def _conditional_means(gaps: Mask, precision: Matrix, covariance: Matrix, centred: Matrix) -> None:
+    """Put each gap's mean in the place of its 0, by solving for the gaps or for the rest.
 
-
-def conditional_moments(centred: Matrix, precision: Matrix) -> tuple[Matrix, Vector]:
-    """The rows with each gap's mean in it, and the gaps' covariance matrices, end to end."""
-    gaps = np.ascontiguousarray(np.isnan(centred))
-    filled = np.ascontiguousarray(np.where(gaps, 0.0, centred))
-    covariances = np.empty(np.square(gaps.sum(axis=1)).sum())
-    _condition(gaps, filled @ precision, np.array(precision, order="C"), filled, covariances)
-    return filled, covariances
-
-
-@compiled(error_model="numpy")
-def _condition(
-    gaps: Mask, pull: Matrix, precision: Matrix, filled: Matrix, covariances: Vector
-) -> None:
-    start = 0
+    Whichever are fewer: the cost is the cube of their count.
+    """
+    width = gaps.shape[1]
+    root, solved = np.empty((width, width)), np.empty(width)
     for row in range(len(gaps)):
-        missing = np.flatnonzero(gaps[row])
-        size = len(missing)
-        covariance = covariances[start : start + size * size].reshape(size, size)
-        start += size * size
-        for a in range(size):
-            for b in range(size):
-                covariance[a, b] = precision[missing[a], missing[b]]
-        invert(covariance)
-        for a in range(size):
-            total = 0.0
-            for b in range(size):
-                total -= covariance[a, b] * pull[row, missing[b]]
-            filled[row, missing[a]] = total
+        cells, missing = centred[row], np.flatnonzero(gaps[row])
+        by_gaps = 2 * len(missing) <= width
+        few = missing if by_gaps else np.flatnonzero(~gaps[row])
+        square = precision if by_gaps else covariance
+        for a in range(len(few)):  # Cholesky's factor, and the forward solution with it
+            for b in range(a + 1):
+                rest = square[few[a], few[b]] - _dot(root[a], root[b], b)
+                root[a, b] = np.sqrt(rest) if a == b else rest / root[b, b]
+            known = -_dot(precision[few[a]], cells, width) if by_gaps else cells[few[a]]
+            solved[a] = (known - _dot(root[a], solved, a)) / root[a, a]
+        for a in range(len(few) - 1, -1, -1):
+            solved[a] /= root[a, a]
+            for b in range(a):
+                solved[b] -= root[a, b] * solved[a]
+        for a in range(len(missing)):
+            if by_gaps:
+                cells[missing[a]] = solved[a]
+            else:
+                for b in range(len(few)):
+                    cells[missing[a]] += covariance[missing[a], few[b]] * solved[b]
+
+
+@compiled(inline="always")
+def _dot(left: Vector, right: Vector, count: int) -> float:
+    total = 0.0
+    for i in range(count):
+        total += left[i] * right[i]
+    return total
 
 
 @stored("clusters_member")

@@ -7,7 +7,7 @@ import numpy as np
 from missfit.arrays import Integers, Mask, Matrix, Vector
 from missfit.kernels import compiled
 from missfit.long_work import check_deadline
-from missfit.model.blend_members import Gaussian, Slots, conditional_moments, invert
+from missfit.model.blend_members import Gaussian, Slots
 
 MOST_SLOTS = 12  # a category's; a row costs the cube of its missing slots
 MOST_FEATURES = 300
@@ -79,6 +79,53 @@ def estimates_without(gaussian: Gaussian, ranked: Matrix) -> Callable[[int, Inte
 
 
 @compiled(error_model="numpy")
+def _invert(square: Matrix) -> None:
+    """Invert a small positive definite matrix in place, sooner than LAPACK can be called."""
+    size = len(square)
+    pivot_row = np.empty(size)
+    for k in range(size):
+        scale, square[k, k] = 1 / square[k, k], 1.0
+        for b in range(size):
+            pivot_row[b] = square[k, b] * scale
+        for a in range(size):
+            factor, square[a, k] = square[a, k], 0.0
+            for b in range(size):
+                square[a, b] -= factor * pivot_row[b]
+        for b in range(size):
+            square[k, b] = pivot_row[b]
+
+
+def conditional_moments(centred: Matrix, precision: Matrix) -> tuple[Matrix, Vector]:
+    """The rows with each gap's mean in it, and the gaps' covariance matrices, end to end."""
+    gaps = np.ascontiguousarray(np.isnan(centred))
+    filled = np.ascontiguousarray(np.where(gaps, 0.0, centred))
+    covariances = np.empty(np.square(gaps.sum(axis=1)).sum())
+    _condition(gaps, filled @ precision, np.array(precision, order="C"), filled, covariances)
+    return filled, covariances
+
+
+@compiled(error_model="numpy")
+def _condition(
+    gaps: Mask, pull: Matrix, precision: Matrix, filled: Matrix, covariances: Vector
+) -> None:
+    start = 0
+    for row in range(len(gaps)):
+        missing = np.flatnonzero(gaps[row])
+        size = len(missing)
+        covariance = covariances[start : start + size * size].reshape(size, size)
+        start += size * size
+        for a in range(size):
+            for b in range(size):
+                covariance[a, b] = precision[missing[a], missing[b]]
+        _invert(covariance)
+        for a in range(size):
+            total = 0.0
+            for b in range(size):
+                total -= covariance[a, b] * pull[row, missing[b]]
+            filled[row, missing[a]] = total
+
+
+@compiled(error_model="numpy")
 def _add_covariances(gaps: Mask, covariances: Vector, total: Matrix) -> None:
     at = 0
     for row in range(len(gaps)):
@@ -119,7 +166,7 @@ def _hide(
                 for b in range(size):
                     total += follows[h, b] * precision[hidden[k], missing[b]]
                 spread[h, k] = total
-        invert(spread)
+        _invert(spread)
         for h in range(len(hidden)):
             change = 0.0
             for k in range(len(hidden)):

@@ -52,7 +52,8 @@ def _means(groups: Integers, cells: Vector, counts: Integers) -> tuple[Vector, V
     scatter = np.bincount(groups, np.square(cells - means[groups]), len(counts))
     scatter = scatter / max(cells.var(), 1e-30)
     doubt = scatter.sum() / (counts - 1).clip(0).sum()
-    unexplained = (scatter + 2 * doubt) / (counts + 1) * (1 + 1 / counts.clip(1))
+    # A group that varies more than most is usually one of large values, and as well placed by them.
+    unexplained = np.minimum((scatter + 2 * doubt) / (counts + 1), doubt) * (1 + 1 / counts.clip(1))
     return means, (1 - unexplained) / (unexplained + LEAST_DOUBT), 1 - doubt
 
 

@@ -14,6 +14,7 @@ RATE, FURTHER_RATE = 0.006, 0.002
 WARM_UP_STEPS = 30
 WEIGHT_DECAY = 0.1
 HIDDEN_SHARE = 0.2
+REAL_ROWS = 48  # of a batch lose what some real row lacks, as gaps often come together
 LARGEST_ERROR = 4.0  # in deviations; one wild value would otherwise undo many steps
 f32 = np.float32
 
@@ -38,10 +39,14 @@ def fit_network(
     gradient, slopes = _on_one_buffer(start)
     momentum, energy = np.zeros((2, len(parameters)), f32)
     chance = wanted * max(HIDDEN_SHARE, 1 / wanted.sum())
+    gaps = np.isnan(ranked) & wanted
+    patterns = gaps[gaps.any(axis=1)]
     for step in range(n_steps):
         check_deadline()
         rows = random.integers(len(ranked), size=BATCH_ROWS)
         hidden = random.random((BATCH_ROWS, len(sizes))) < chance
+        if len(patterns):
+            hidden[:REAL_ROWS] = patterns[random.integers(len(patterns), size=REAL_ROWS)]
         outputs, read, added = network.forward(inputs[rows] * (~hidden).take(source, axis=1))
         errors = (outputs - targets[rows]).clip(-LARGEST_ERROR, LARGEST_ERROR)
         errors *= hidden.take(slots.column, axis=1) & known[rows]

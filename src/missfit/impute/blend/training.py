@@ -23,7 +23,7 @@ from missfit.impute.blend.gaussian import (
 from missfit.impute.blend.lookup import fit_lookups
 from missfit.impute.blend.network import fit_network
 from missfit.impute.blend.weights import Trial, weigh
-from missfit.impute.quality import FOLDS, held_out_folds, hidden_in_turn
+from missfit.impute.quality import FOLDS, companions, held_out_folds, hidden_in_turn
 from missfit.long_work import check_deadline
 from missfit.model.blend_filler import (
     BEFORE_LOOKUP,
@@ -117,8 +117,8 @@ class Trainer:
 
     def score(self, members: Members, held_out: Mask) -> dict[int, Trial]:
         truth, rows = self.ranked[held_out], np.flatnonzero(held_out)
-        trials = {}
-        for copy, lost in hidden_in_turn(truth, np.flatnonzero(self.wanted), self.random):
+        columns, trials = np.flatnonzero(self.wanted), {}
+        for copy, lost in hidden_in_turn(self.ranked, held_out, columns, self.random):
             check_deadline()
             for j, stack in members.estimates(copy.astype(np.float32), lost).items():
                 trials[j] = Trial(stack.astype(np.float32), truth[lost[j], j], rows[lost[j]])
@@ -132,14 +132,21 @@ class Trainer:
             return Members(sizes, means, gaussian, None, None, (), ())
         old_clusters, old_network = (old.clusters, old.network) if old else (None, None)
         normal = old_network.normal if old_network else _normal_scores(ranked, sizes)
-        linear = estimates_without(gaussian, ranked)
+        linear, gaps = estimates_without(gaussian, ranked), np.isnan(ranked).astype(np.float32)
         grown = {forest.column: forest for forest in old.forests} if old else {}
 
         def grow(column: int, random: np.random.Generator) -> Forest:
             forest = grown.get(column, Forest(column, int(sizes[column]), ()))
             seen = np.flatnonzero(~np.isnan(ranked[:, column]))
             seen = random.permutation(seen)[:MOST_FOREST_ROWS]
-            inputs = Forest.inputs(column, gaussian.slots, ranked[seen], linear(column, seen))
+            given = ranked[seen]
+            company = companions(gaps, np.array([column]))
+            if np.count_nonzero(company) > 1:  # learn from what the rows with this gap have
+                given[random.random((len(seen), 1)) < company] = np.nan
+                estimates = gaussian.estimate(given)
+            else:
+                estimates = linear(column, seen)
+            inputs = Forest.inputs(column, gaussian.slots, given, estimates)
             # The earlier trees lack the new rows, so these trees draw them twice as often.
             rows = np.r_[np.arange(len(seen)), np.flatnonzero(new[seen])]
             input_sizes = np.r_[sizes, np.zeros(inputs.shape[1] - len(sizes), int)]
