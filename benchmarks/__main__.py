@@ -9,6 +9,8 @@ BENCHMARKS = [
     "networks",
     "imputation_quality",
     "missforest",
+    "fills",
+    "draws",
     "grid_search",
     "honesty",
     "accuracy",
