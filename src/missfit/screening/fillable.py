@@ -14,6 +14,7 @@ from missfit.screening.roles import Role, Roles, is_identity
 from missfit.screening.summary import odd_zeros_sentence, spelled_codes
 from missfit.tables import Column, ReadOptions, Schema
 from missfit.tables.column import spelled
+from missfit.tables.frames import distinct_names
 from missfit.tables.gaps import impossible_codes, zero_stands_apart
 from missfit.tables.numbers import FEW_LEVELS
 from missfit.tables.options import spellings_for
@@ -39,7 +40,8 @@ class Fillable:
     wanted: Mask
     values: Matrix  # `X`, with the codes themselves
     roles: tuple[Role, ...]
-    sentences: tuple[str, ...]  # what is filled and left in each column
+    sentences: dict[str, str]  # what is filled and left, by the name of each column with gaps
+    left: tuple[str, ...]  # the names of the columns that keep some
     warnings: tuple[str, ...]
 
     @classmethod
@@ -54,7 +56,7 @@ class Fillable:
         for label in set(only) & set(skip):
             raise MissfitError(f"Column {label!r} is named by both --only and --skip.")
         read, options = Roles.of(table, options), Clues.of(table, options).options
-        wanted, sentences, warnings = np.zeros(read.X.shape, bool), [], []
+        wanted, sentences, left, warnings = np.zeros(read.X.shape, bool), {}, [], []
         columns, usable = list(read.schema.columns), []
         for j, column in enumerate(columns):
             forced, values = column.label in only, read.X[:, j]
@@ -77,9 +79,9 @@ class Fillable:
             else:
                 reason, gaps_left = _gaps_with_a_meaning(read, j, table, options)
             wanted[:, j] = gaps & ~gaps_left
-            sentences.append(
-                _sentence(column, wanted[:, j].sum(), (gaps & gaps_left).sum(), reason)
-            )
+            n_left = (gaps & gaps_left).sum()
+            sentences[column.name] = _sentence(column, wanted[:, j].sum(), n_left, reason)
+            left += [column.name] * bool(n_left)
         measured = (j for j in usable if read.roles[j] == "measurement")
         if zeros := [columns[j].name for j in measured if zero_stands_apart(read.X[:, j])]:
             warnings.append(odd_zeros_sentence(zeros))
@@ -96,14 +98,42 @@ class Fillable:
             wanted[:, usable],
             read.X[:, usable],
             tuple(read.roles[j] for j in usable),
-            tuple(sentences),
+            sentences,
+            tuple(left),
             tuple(warnings),
         )
 
+    @property
+    def filled_columns(self) -> Integers:
+        return np.flatnonzero(self.wanted.any(axis=0))
+
     def completed(self, filled: Matrix) -> pd.DataFrame:
         """The table with the wanted cells of `filled`, made to look like the cells around them."""
+        if not self.wanted.any():
+            return self.table
+        return self.schema.fill_gaps(self.table, self.fills(filled))
+
+    def emptied(self) -> pd.DataFrame:
+        """The table with a true gap in each wanted cell, however the file spelled it."""
+        table = self.table.copy()
+        for j in self.filled_columns:
+            at = self.schema.columns[j].position
+            cells = table.iloc[:, at]
+            whole = cells.convert_dtypes() if cells.dtype.kind in "iu" else cells
+            table.isetitem(at, whole.mask(self.wanted[:, j]))
+        return table
+
+    def marks(self) -> pd.DataFrame:
+        """A column NAME_filled for each column with fills: 1 in their rows, else 0."""
+        taken = [str(label) for label in self.table.columns]
+        names = [f"{self.schema.names[j]}_filled" for j in self.filled_columns]
+        flags = self.wanted[:, self.filled_columns].astype(int)
+        return pd.DataFrame(flags, self.table.index, distinct_names(taken + names)[len(taken) :])
+
+    def fills(self, filled: Matrix) -> Matrix:
+        """The wanted cells of `filled` as they are written, in a matrix like `values`."""
         fills = np.full(self.X.shape, np.nan)
-        for j in np.flatnonzero(self.wanted.any(axis=0)):
+        for j in self.filled_columns:
             rows, column, values = self.wanted[:, j], self.schema.columns[j], self.values[:, j]
             new, seen = filled[rows, j], values[~np.isnan(values)]
             if column.kind == "category":
@@ -114,7 +144,7 @@ class Fillable:
                 fills[rows, j] = _nearest(new, np.unique(seen))
             else:
                 fills[rows, j] = _as_precise(new, seen, column)
-        return self.schema.fill_gaps(self.table, fills)
+        return fills
 
 
 def _sentence(column: Column, n_filled: int, n_left: int, reason: str) -> str:

@@ -10,7 +10,7 @@ import zipfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from datetime import date
-from itertools import chain
+from itertools import chain, starmap
 from os import PathLike
 from pathlib import Path
 from typing import IO, Any
@@ -36,22 +36,23 @@ _NOT_WRITTEN |= {".json", ".jsonl", ".ndjson"}
 
 
 def write_table(
-    table: pd.DataFrame | Iterable[pd.DataFrame], path: str | PathLike[str] | None = None
+    table: pd.DataFrame | Iterable[pd.DataFrame],
+    path: str | PathLike[str] | None = None,
+    *,
+    gap: str = "",
 ) -> None:
     """Write a frame, or consecutive chunks, as CSV, TSV, Parquet or xlsx by the file's ending.
 
     Without a path, CSV goes to standard output. The index is not written. Cells that came from a
-    text file go back with its separator, encoding and header.
+    text file go back with its separator, encoding and header. `gap` is a text file's NaN.
     """
     chunks = iter([table] if isinstance(table, pd.DataFrame) else table)
     if path is None:
         sys.stdout.flush()
-        _write_text(chunks, sys.stdout.buffer, "")
+        _write_text(chunks, sys.stdout.buffer, "", gap)
         return
-    name = Path(path).name.lower()
-    ending = Path(name.removesuffix(".gz")).suffix
-    if ending in _NOT_WRITTEN:
-        raise MissfitError(f"Cannot write {path}. End its name in .csv, .tsv, .parquet or .xlsx.")
+    check_writable(path)
+    name, ending = Path(path).name.lower(), _ending(path)
     with _opened(Path(path)) as file:
         if name.endswith(_PARQUET):
             _write_parquet(_with_numbers(pd.concat(chunks)), file)
@@ -59,21 +60,65 @@ def write_table(
             _write_workbook(_with_numbers(pd.concat(chunks)), file)
         elif name.endswith(".gz"):
             with gzip.GzipFile("", "wb", 6, file, mtime=0) as packed:
-                _write_text(chunks, packed, ending)
+                _write_text(chunks, packed, ending, gap)
         else:
-            _write_text(chunks, file, ending)
+            _write_text(chunks, file, ending, gap)
+
+
+def check_writable(path: str | PathLike[str] | None) -> None:
+    """Refuse a format that `write_table` lacks. Call it before the work that makes the table."""
+    if path is not None and _ending(path) in _NOT_WRITTEN:
+        raise MissfitError(f"Cannot write {path}. End its name in .csv, .tsv, .parquet or .xlsx.")
+
+
+def _ending(path: str | PathLike[str]) -> str:
+    return Path(Path(path).name.lower().removesuffix(".gz")).suffix
+
+
+def write_draws(
+    incomplete: pd.DataFrame,
+    completed: Iterable[pd.DataFrame],
+    path: str | PathLike[str] | None = None,
+    added: pd.DataFrame | None = None,
+) -> None:
+    """Write tables one below another, in the long form that R's `mice::as.mids` reads.
+
+    `.imp` numbers the tables from 0 for `incomplete`, and `.id` the rows of each from 1.
+    """
+    if taken := {".imp", ".id"} & set(incomplete.columns):
+        raise MissfitError(f"Draws need the name {min(taken)!r}, which a column has. Rename it.")
+
+    def numbered(number: int, table: pd.DataFrame) -> pd.DataFrame:
+        keys = pd.DataFrame({".imp": number, ".id": np.arange(len(table)) + 1}, table.index)
+        block = pd.concat([keys, table, added], axis=1)
+        block.attrs = incomplete.attrs
+        return block
+
+    # R takes an empty cell among texts for a level, and would overlook that it was filled.
+    write_table(starmap(numbered, enumerate(chain([incomplete], completed))), path, gap="NA")
 
 
 def write_filled(
-    cells: pd.DataFrame, filled: pd.DataFrame, path: str | PathLike[str] | None = None
+    cells: pd.DataFrame,
+    filled: pd.DataFrame,
+    path: str | PathLike[str] | None = None,
+    added: pd.DataFrame | None = None,
 ) -> None:
     """Write the file that `read_cells` gave as `cells`, with the changes that `filled` has.
 
-    Rows that are not records go back in their places. From xlsx to xlsx nothing else changes.
+    Rows that are not records go back in their places. From xlsx to xlsx nothing else changes,
+    unless columns are `added` on the right.
     """
-    noted, filled = origin(cells), filled.copy(deep=False)
+    noted, filled = origin(cells), pd.concat([filled, added], axis=1)
     filled.attrs = cells.attrs
     patches = "sheet" in noted and _is_xlsx(path) and _is_xlsx(noted["path"])
+    if patches and filled.shape != cells.shape:
+        patches = False
+        warnings.warn(
+            f"With added columns, {path} is a new workbook of this table's values. It lacks the "
+            "formats, formulas and other sheets of the input.",
+            stacklevel=2,
+        )
     # In Parquet, one label would turn a whole column of numbers into text.
     if not (patches or noted.get("left_out")) or str(path).lower().endswith(_PARQUET):
         write_table(filled, path)
@@ -91,7 +136,8 @@ def write_filled(
         with _opened(Path(path)) as file:
             patch_workbook(source, noted["sheet"], cells, filled, top + rows, columns, file)
         return
-    for label in cells.columns:
+    whole[filled.columns[cells.shape[1] :]] = None
+    for label in filled.columns:
         if whole[label].dtype != filled[label].dtype or whole[label].dtype == "category":
             whole[label] = whole[label].astype(object)
         whole.loc[kept, label] = filled[label].astype(whole[label].dtype).array
@@ -120,7 +166,7 @@ def _header(frame: pd.DataFrame) -> list[str]:
     return [own.get(label, str(label)) for label in frame.columns]
 
 
-def _write_text(chunks: Iterator[pd.DataFrame], file: Any, ending: str) -> None:
+def _write_text(chunks: Iterator[pd.DataFrame], file: Any, ending: str, gap: str) -> None:
     first = next(chunks)
     noted = origin(first)
     separator, line_end = noted.get("separator") or ",", noted.get("line_end", "\n")
@@ -134,7 +180,7 @@ def _write_text(chunks: Iterator[pd.DataFrame], file: Any, ending: str) -> None:
 
     def write(rows: pd.DataFrame, quote_all: bool) -> None:
         layout = {"sep": separator, "lineterminator": line_end, "index": False, "header": False}
-        text = rows.to_csv(**layout)
+        text = rows.to_csv(na_rep=gap, **layout)
         # The csv module quotes neither a lone carriage return nor an empty cell between spaces.
         is_unclear = "\r" in text and line_end == "\n"
         if (
@@ -142,7 +188,7 @@ def _write_text(chunks: Iterator[pd.DataFrame], file: Any, ending: str) -> None:
             or is_unclear
             or (separator == " " and (rows.isna() | rows.eq("")).any(axis=None))
         ):
-            text = rows.to_csv(quoting=csv.QUOTE_ALL, **layout)
+            text = rows.to_csv(quoting=csv.QUOTE_ALL, na_rep=gap, **layout)
         file.write(encode(text))
 
     quote_all = any(_misleads(row, separator) for row in header)
