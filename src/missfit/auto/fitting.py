@@ -20,6 +20,7 @@ from missfit.auto.problem import Problem
 from missfit.auto.verdict import Contest, recommended
 from missfit.errors import MissfitError
 from missfit.evaluate.bootstrap import RESAMPLES, estimate_of
+from missfit.evaluate.effects import main_effects
 from missfit.evaluate.ensemble import blend
 from missfit.evaluate.metrics import Metric
 from missfit.evaluate.truth import Truth
@@ -244,7 +245,11 @@ class Fit:
             population=fit_population(sample, request.seed),
             findings=replace(
                 findings,
-                diagnostics=replace(findings.diagnostics, importance=shares),
+                diagnostics=replace(
+                    findings.diagnostics,
+                    importance=shares,
+                    effects=main_effects(model, sample, shares),
+                ),
                 absence=tuple(without.tolist()),
             ),
         )

@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from missfit.arrays import Integers, Vector
+from missfit.arrays import Integers, Matrix, Vector
 from missfit.model.packing import stored
 from missfit.screening import Screening
 
@@ -29,21 +29,10 @@ class Roc:
 class PredictionGroups:
     """Rows in equal groups by prediction: a calibration curve, or binned residuals."""
 
-    n_rows: Integers
+    n_rows: Integers  # of equal weight, that would be as precise
     predicted: Vector  # means
     observed: Vector
     spread: Vector  # the deviation of observed minus predicted
-
-
-@stored("diagnostics")
-@dataclass(frozen=True)
-class Diagnostics:
-    rocs: tuple[Roc, ...] = ()  # for the commonest classes; empty for regression
-    # When multiclass, of the predicted class's probability against being right.
-    bins: PredictionGroups = field(
-        default_factory=lambda: PredictionGroups(np.zeros(0, int), *np.zeros((3, 0)))
-    )
-    importance: dict[str, float] = field(default_factory=dict)  # largest first
 
 
 @stored("estimate")
@@ -55,6 +44,58 @@ class Estimate:
     value: float
     low: float
     high: float
+
+
+@stored("cuts")
+@dataclass(frozen=True)
+class Cuts:
+    """What each threshold does. A rate is (thresholds, 3): its value and its interval's ends."""
+
+    thresholds: Vector
+    flagged: Matrix  # the share of rows above it
+    sensitivity: Matrix
+    specificity: Matrix
+    positive_predictive_value: Matrix
+    negative_predictive_value: Matrix
+
+
+@stored("gap_outcomes")
+@dataclass(frozen=True)
+class GapOutcomes:
+    """The target's mean, or a class's share, in the rows with and without each column's gap."""
+
+    names: tuple[str, ...]
+    n_gaps: Integers
+    outputs: Integers  # when multiclass, the class whose share differs most
+    with_gap: Vector
+    without_gap: Vector
+
+
+@stored("effect")
+@dataclass(frozen=True)
+class Effect:
+    """The mean prediction when one column is set to each of a few values."""
+
+    name: str
+    values: Vector  # as in the model's matrix; a gap comes last
+    predicted: Vector
+    output: int  # when multiclass, the class whose probability moves most
+
+
+@stored("diagnostics")
+@dataclass(frozen=True)
+class Diagnostics:
+    rocs: tuple[Roc, ...] = ()  # for the commonest classes; empty for regression
+    # When multiclass, of the predicted class's probability against being right.
+    bins: PredictionGroups = field(
+        default_factory=lambda: PredictionGroups(np.zeros(0, int), *np.zeros((3, 0)))
+    )
+    importance: dict[str, float] = field(default_factory=dict)  # largest first
+    calibration: tuple[Estimate, ...] = ()  # for classes the Brier score; slope and intercept
+    class_rows: tuple[int, ...] = ()  # by class code
+    cuts: Cuts | None = None  # of a binary target
+    gap_outcomes: GapOutcomes | None = None
+    effects: tuple[Effect, ...] = ()  # of the most important columns
 
 
 @stored("comparison")

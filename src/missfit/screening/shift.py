@@ -17,6 +17,27 @@ FAR_FACTOR = 3  # below the least value of a positive column, whose range a long
 LEAST_ROWS_TO_REFUSE = 20  # fewer may be a few unusual cases
 
 
+def private_columns(screening: Screening) -> set[str]:
+    """Those whose values may name a row or a subject, or are text. No page may quote them."""
+    roles = ("row id", "subject id", "free text")
+    named = {c.name for c in screening.columns if c.read_as_text or c.role in roles}
+    return named | set(screening.subject_ids)
+
+
+def shares_differ(now: float, before: float, sizes: tuple[float, float]) -> bool:
+    """Whether two shares of so many rows differ by enough to matter, and by more than chance."""
+    if abs(now - before) < LEAST_DIFFERENCE:
+        return False
+    pooled = (now * sizes[0] + before * sizes[1]) / sum(sizes)
+    evidence = sum(
+        2 * size * share * math.log(share / expected)
+        for size, observed in zip(sizes, (now, before), strict=True)
+        for share, expected in ((observed, pooled), (1 - observed, 1 - pooled))
+        if share > 0 and expected > 0
+    )
+    return evidence >= LEAST_G_STATISTIC
+
+
 @dataclass(frozen=True)
 class Familiar:
     """What training held in the columns of a model's matrix that are the user's own."""
@@ -92,25 +113,26 @@ class ShiftWatch:
         return [" ".join(sentences) for sentences in found]
 
     def sentences(self) -> list[str]:
-        sentences = []
-        shares = (self.counts / max(self.n_rows, 1)).T.tolist()
-        for place, (column, (gaps, unseen, far)) in enumerate(
-            zip(self.familiar.columns, shares, strict=True)
-        ):
-            if self._watched[place] and self._differ(gaps, column.gap_share):
-                sentences.append(
-                    f"Column {column.name!r} has gaps in {gaps:.0%} of these rows, against "
-                    f"{column.gap_share:.0%} in training."
-                    + " If it has stopped arriving, say so with --absent."
-                    * (gaps == 1)
-                )
-            if unseen > column.unseen_share and self._differ(unseen, column.unseen_share):
-                sentences.append(
-                    f"Column {column.name!r} has levels unseen in training in {unseen:.0%} of "
-                    f"these rows, where about {column.unseen_share:.0%} was to be expected."
-                )
-            if far and far >= LEAST_DIFFERENCE * (1 - gaps):
-                sentences.append(self._out_of_range(place))
+        return [each for place in range(len(self.familiar.columns)) for each in self.about(place)]
+
+    def about(self, place: int) -> list[str]:
+        """What is unfamiliar in one of `familiar.columns`."""
+        column, sentences = self.familiar.columns[place], []
+        gaps, unseen, far = (self.counts[:, place] / max(self.n_rows, 1)).tolist()
+        if self._watched[place] and self._differ(gaps, column.gap_share):
+            sentences.append(
+                f"Column {column.name!r} has gaps in {gaps:.0%} of these rows, against "
+                f"{column.gap_share:.0%} in training."
+                + " If it has stopped arriving, say so with --absent."
+                * (gaps == 1)
+            )
+        if unseen > column.unseen_share and self._differ(unseen, column.unseen_share):
+            sentences.append(
+                f"Column {column.name!r} has levels unseen in training in {unseen:.0%} of "
+                f"these rows, where about {column.unseen_share:.0%} was to be expected."
+            )
+        if far and far >= LEAST_DIFFERENCE * (1 - gaps):
+            sentences.append(self._out_of_range(place))
         return sentences
 
     def reasons_to_refuse(self) -> list[str]:
@@ -130,15 +152,4 @@ class ShiftWatch:
         )
 
     def _differ(self, now: float, before: float) -> bool:
-        """Whether two shares differ by enough to matter, and by more than chance."""
-        if abs(now - before) < LEAST_DIFFERENCE:
-            return False
-        sizes = self.n_rows, self.familiar.n_rows
-        pooled = (now * sizes[0] + before * sizes[1]) / sum(sizes)
-        evidence = sum(
-            2 * size * share * math.log(share / expected)
-            for size, observed in zip(sizes, (now, before), strict=True)
-            for share, expected in ((observed, pooled), (1 - observed, 1 - pooled))
-            if share > 0 and expected > 0
-        )
-        return evidence >= LEAST_G_STATISTIC
+        return shares_differ(now, before, (self.n_rows, self.familiar.n_rows))

@@ -16,7 +16,8 @@ from missfit.arrays import Integers, Matrix, Sample, Vector
 from missfit.errors import MissfitError
 from missfit.evaluate.bootstrap import ranking
 from missfit.evaluate.calibration import Calibrator
-from missfit.evaluate.diagnostics import diagnose
+from missfit.evaluate.diagnostics import diagnose_out_of_fold
+from missfit.evaluate.effects import gap_outcomes
 from missfit.impute.base import FitJob
 from missfit.learn.design import Design
 from missfit.long_work import OutOfTime, check_deadline, report, until
@@ -177,22 +178,24 @@ class Finisher:
         members = [search.space[index] for index in refitted.indices]
         steps = (step for each in members for step in (each.imputation, each.learner))
         searches = (search, *self.earlier)
-        findings = Findings(
-            seed=validation.seed,
-            n_rows=len(search.sample.y),
-            cv_score=float(self.cv_scores[self.order[0]]),
-            leaderboard=self._leaderboard(refitted),
-            seconds={step: sum(each.seconds[step] for each in searches) for step in search.seconds},
-            diagnostics=diagnose(search.sample, self.by_row(refitted), {}),
-            holding_rows=tuple(dict.fromkeys(step.name for step in steps if step.may_hold_rows)),
-            **found,
-        )
         class_weights: Vector = np.empty(0)
         lowest = -math.inf
         if target.n_classes:
             class_weights = validation.metric.decision(refitted.out_of_fold, search.truth)
         elif search.sample.y.min() >= 0:
             lowest = 0.0
+        by_row = np.maximum(self.by_row(refitted), lowest)
+        diagnostics = diagnose_out_of_fold(search.sample, by_row, validation.units, class_weights)
+        findings = Findings(
+            seed=validation.seed,
+            n_rows=len(search.sample.y),
+            cv_score=float(self.cv_scores[self.order[0]]),
+            leaderboard=self._leaderboard(refitted),
+            seconds={step: sum(each.seconds[step] for each in searches) for step in search.seconds},
+            diagnostics=replace(diagnostics, gap_outcomes=gap_outcomes(search.sample, schema)),
+            holding_rows=tuple(dict.fromkeys(step.name for step in steps if step.may_hold_rows)),
+            **found,
+        )
         return Model.of(
             schema,
             refitted.ensemble,
