@@ -18,6 +18,7 @@ class Selection:
 
     Examples
     --------
+    >>> import numpy as np
     >>> Selection(np.array([2, 0]), {2: (1,)}).equivalents[2]
     (1,)
     """
