@@ -18,7 +18,13 @@ def quick(kind=AutoClassifier, **options):
     return kind("quick", n_jobs=1, **options)
 
 
-@parametrize_with_checks([quick(), quick(AutoRegressor)])
+# A weight is not a number of copies: copies change the folds, the bootstrap and the trees' draws.
+CANNOT_PASS = {"check_sample_weight_equivalence_on_dense_data": "weights are not copies"}
+
+
+@parametrize_with_checks(
+    [quick(), quick(AutoRegressor)], expected_failed_checks=lambda _: CANNOT_PASS
+)
 def test_scikit_learns_checks(estimator, check):
     check(estimator)
 

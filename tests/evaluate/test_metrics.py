@@ -16,6 +16,7 @@ from tests.generated import make_sample
 
 OF_PROBABILITIES = {
     "auc": partial(metrics.roc_auc_score, multi_class="ovr"),
+    "average_precision": metrics.average_precision_score,
     "log_loss": metrics.log_loss,
     "brier": metrics.brier_score_loss,
     "r2": metrics.r2_score,

@@ -10,7 +10,6 @@ from missfit.evaluate.bootstrap import RESAMPLES, Bootstrap, estimate_of, hopele
 from missfit.evaluate.ensemble import SHRINKAGE_ROWS, blend
 from missfit.evaluate.metrics import METRICS
 from missfit.evaluate.truth import Truth
-from missfit.evaluate.verdict import judge
 from tests.generated import make_sample
 
 AUC, R2 = METRICS["auc"], METRICS["r2"]
@@ -84,48 +83,16 @@ def test_blend_weights_solve_their_constrained_problem():
         constraints={"type": "eq", "fun": lambda w: w.sum() - 1},
         tol=1e-12,
     )
-    found = blend(scores, truth, R2, np.zeros(4, bool), 0, seed=0)
+    found = blend(scores, truth, R2, seed=0)
     np.testing.assert_allclose(found.weights, expected.x, atol=1e-4)
-
-
-def test_a_costly_model_must_earn_its_place():
-    scores, truth = models([1, 1], "regression")
-    costly = np.array([False, True])
-    assert blend(scores, truth, R2, costly, 0.1, seed=0).weights[1] > 0.3
-    assert blend(scores, truth, R2, costly, 0.9, seed=0).weights[1] == 0
 
 
 def test_blending_noise_is_not_mistaken_for_skill():
     estimates, apparent = [], []
     for seed in range(8):
         scores, truth = models([0] * 40, seed=seed)
-        found = blend(scores, truth, AUC, np.zeros(40, bool), 0, seed)
+        found = blend(scores, truth, AUC, seed)
         estimates.append(estimate_of(AUC, found.out_of_bag, truth).value)
         apparent.append(AUC.score(np.tensordot(found.weights, scores, 1), truth))
     assert np.mean(estimates) == pytest.approx(0.5, abs=0.025)
     assert np.mean(apparent) > 0.6
-
-
-def test_decisions_come_in_their_order():
-    noise = np.random.default_rng(0).normal(size=(4, 1000))
-    gains = np.array([[0.005], [0.05], [0.02], [-0.05]]) + noise * [[0.001], [0.01], [0.02], [0.01]]
-    decisions = [line.decision for line in judge(gains, 0.01, TRUTH)]
-    assert decisions == ["not worth it", "worth it", "can't tell", "not worth it"]
-
-
-def test_a_handful_of_rows_settles_nothing():
-    assert judge(np.ones((1, 100)), 0.01, TRUTH)[0].decision == "worth it"
-    assert judge(np.ones((1, 100)), 0.01, TRUTH.head(19))[0].decision == "can't tell"
-
-
-def test_one_interval_is_the_textbook_one_for_a_mean():
-    differences = np.random.default_rng(0).normal(size=400)
-    out_of_bag = Truth.of(make_sample(n_rows=400)).resamples(RESAMPLES, seed=0) == 0
-    (found,) = judge((differences @ out_of_bag / out_of_bag.sum(axis=0))[None], 0, TRUTH)
-    assert found.high - found.gain == pytest.approx(1.645 * differences.std() / 20, rel=0.08)
-
-
-def test_intervals_widen_with_independent_comparisons_but_not_with_copies():
-    noise = np.random.default_rng(0).normal(size=(6, 20_000)) * np.sqrt(np.e - 1)
-    assert judge(noise[[0] * 6], 0, TRUTH)[0].high == pytest.approx(1.645, abs=0.05)
-    assert judge(noise, 0, TRUTH)[0].high == pytest.approx(2.378, abs=0.05)  # Šidák's bound

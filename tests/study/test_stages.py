@@ -263,3 +263,22 @@ def test_a_newer_format_is_refused_by_name():
         archive.writestr(RECORD, json.dumps(read_result(FIXTURE).record | {"format_version": 2}))
     with pytest.raises(MissfitError, match="format version 2"):
         read_result(Path("newer.zip"))
+
+
+def test_another_packages_learner_and_imputer_give_a_cell_its_model(missfit, runs, write):
+    entry = "{_target_: sklearn.discriminant_analysis.LinearDiscriminantAnalysis}"
+    write(
+        {
+            "conf/search/lda.yaml": f"defaults: [tiny, _self_]\nplan:\n  learners: [{entry}]",
+            "conf/imputer/median.yaml": "label: MEDIAN\n"
+            "estimator: {_target_: sklearn.impute.SimpleImputer, strategy: median}",
+        }
+    )
+    missfit("run dataset=clinic_small search=lda imputer=median")
+    (run,) = runs()
+    assert "LinearDiscriminantAnalysis" in run.data.tags["winner"]
+    (path,) = Path(".missfit/cache/search").glob("*.zip")
+    read_result(path).extract(Path("kept"))
+    model, (X, y) = Model.load("kept/model", ["numpy.dtype"]), clinic(200)
+    assert scores_of(model, model.outputs(X), y)["auc"] > 0.7
+    assert any(package.startswith("scikit-learn==") for package in model.packages)

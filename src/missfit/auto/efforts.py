@@ -204,7 +204,9 @@ def _networks(size: Size, effort: Effort) -> list[Learner]:
     if not effort.level or size.rows < LEAST_ROWS_FOR_NETWORKS:
         return []
     members = 1 if effort.level == 1 else 4
-    smooth = Network(members=members, epochs=20, dropout=0.1, decay=2.0, most_steps=6000)
+    smooth = Network(
+        members=members, epochs=20, dropout=0.1, decay=2.0, most_steps=6000, device="auto"
+    )
     if _is_short(size):
         return [replace(smooth, members=2 * members, batch_rows=64)]
     close = replace(smooth, encoding="normal", epochs=40, rate=0.005, decay=0.5)

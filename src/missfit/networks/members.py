@@ -87,7 +87,7 @@ class Supervision:
     rate: float = 0.004
     dropout: float = 0.15
     decay: float = 0.2
-    device: str = "auto"
+    device: str = "cpu"  # a study's results must not depend on the machine
 
     def steps(self, n_rows: int) -> int:
         wanted = int(np.ceil(self.epochs * n_rows / self.batch_rows))
