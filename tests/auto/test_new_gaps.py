@@ -1,4 +1,4 @@
-"""A model that was trained without some gaps must take them about as well as one trained for them."""
+"""A model must take gaps that training lacked about as well as one that was trained for them."""
 
 from dataclasses import replace
 

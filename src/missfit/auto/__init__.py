@@ -1,1 +1,1 @@
-"""Whole fits: the estimators, the saved model, and one cell of the study."""
+"""Whole fits: the estimators, what each effort tries, and the steps of one fit."""

@@ -1,1 +1,1 @@
-"""Learners, their fitted forms, and the one forest kernel."""
+"""Fits the learners, and the columns that they are given."""
