@@ -139,11 +139,11 @@ def test_no_id_or_text_is_stored_unless_it_is_asked_for(rng):
     )
     y = rng.integers(2, size=N)
     problem = problem_of(table, y)
-    assert [len(column.levels) for column in problem.schema.columns] == [0, 5, 0]
-    np.testing.assert_array_equal(np.isnan(problem.sample.X[:, 0]), table.email.isna())
-    assert "free text: 'note'" in problem.screening.remarks()[0]
+    assert [len(column.levels) for column in problem.schema.columns] == [0, 0, 5, 0] + [0] * 17
+    np.testing.assert_array_equal(np.isnan(problem.sample.X[:, 1]), table.email.isna())
+    assert "Read as text: 'note'" in problem.screening.remarks()[0]
     forced = problem_of(table, y, features=("note",), drop=("x", "email")).schema
-    assert (forced.names, len(forced.columns[0].levels)) == (("note", "job"), N)
+    assert (forced.names[:2], len(forced.columns[0].levels)) == (("note", "job"), N)
 
 
 def test_a_code_is_a_gap_that_the_model_still_tells_from_other_gaps(rng):
@@ -304,4 +304,6 @@ def test_another_unit_is_a_shift_but_later_dates_years_and_counters_are_not(rng)
         assert "'creatinine'" in "".join(ShiftWatch(familiar).add(X).reasons_to_refuse())
         few = ShiftWatch(familiar).add(X[:19])
         assert (few.reasons_to_refuse(), len(few.sentences())) == ([], 1)
-        assert familiar.remarks(X[:1]) == ["Column 'creatinine' is far outside its training range."]
+        assert ShiftWatch(familiar).remarks(X[:1]) == [
+            "Column 'creatinine' is far outside its training range."
+        ]

@@ -9,6 +9,7 @@ from sklearn.model_selection import ParameterGrid
 from missfit.errors import MissfitError
 from missfit.impute import IMPUTERS
 from missfit.model import packing
+from missfit.model.answers import PredictOnly
 from missfit.study.run.holdout import planned_space, search_and_score
 from tests.generated import make_table
 
@@ -41,8 +42,12 @@ def test_six_winners_and_the_best_ones_model():
     assert by_cell[False, "enforced"].n_selected < by_cell[False, "none"].n_selected == 5
     assert by_cell[True, "none"].n_indicators_selected == 5
     scores = found.best.test_scores
-    assert scores["auc"] == pytest.approx(roc_auc_score(y, found.model.predict_proba(table)[:, 1]))
-    assert scores["accuracy"] == pytest.approx(accuracy_score(y, found.model.predict(table)))
+    assert scores["auc"] == pytest.approx(
+        roc_auc_score(y, PredictOnly(found.model).predict_proba(table)[:, 1])
+    )
+    assert scores["accuracy"] == pytest.approx(
+        accuracy_score(y, PredictOnly(found.model).predict(table))
+    )
     assert scores["auc"] > 0.8
 
 

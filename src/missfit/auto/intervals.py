@@ -7,11 +7,19 @@ import numpy as np
 from missfit.arrays import Matrix, Sample
 from missfit.auto.fallback import FittedFallback
 from missfit.learn.boosting import Boosting, TrainingRows, export
-from missfit.model.intervals import ErrorSpread, relative_spread, spread_inputs
+from missfit.model.intervals import (
+    KINDS,
+    MASKED,
+    ErrorSpread,
+    kinds_of,
+    relative_spread,
+    spread_inputs,
+)
 from missfit.model.trees import Trees
 
 PARTS = 3  # each row's spread comes from trees that lacked its part, or it would fit too well
 QUANTILE_STEPS = 401
+LEAST_ERRORS = 15  # of a kind of row; with fewer, it borrows those of the masked rows
 SMALL_TREES = Boosting(rounds=50, rate=0.08, leaves=6, min_leaf=30, row_share=1.0)
 
 
@@ -23,7 +31,6 @@ def fit_error_spread(sample: Sample, out_of_fold: Matrix, fitted: FittedFallback
     )
     errors = np.concatenate([np.abs(rows.y - predicted[:, 0]) for rows, predicted in groups])
     rows = np.concatenate([validated, fitted.rows])
-    masked = np.arange(len(rows)) >= len(validated)
     # A few wild errors would otherwise decide every split.
     sizes = np.minimum(errors / (errors.mean() or 1.0), 5)
     units = rows if sample.groups is None else sample.groups[rows]
@@ -36,8 +43,11 @@ def fit_error_spread(sample: Sample, out_of_fold: Matrix, fitted: FittedFallback
         forests.append(replace(trees, values=trees.values / np.float32(PARTS)))
     weights = np.ones(len(rows)) if sample.weights is None else sample.weights[rows]
     steps = np.linspace(0, 1, QUANTILE_STEPS)
+    kinds = kinds_of(X)
+    members = [kinds == kind for kind in KINDS]
+    members = [own if own.sum() >= LEAST_ERRORS else own | (kinds == MASKED) for own in members]
     quantiles = [
         np.quantile((errors / spreads)[own], steps, weights=weights[own], method="inverted_cdf")
-        for own in (~masked, masked)
+        for own in members
     ]
-    return ErrorSpread(Trees.joined(forests), np.array(quantiles), len(validated))
+    return ErrorSpread(Trees.joined(forests), np.array(quantiles), np.sum(members, axis=1))

@@ -17,7 +17,7 @@ class ExternalImputer(EmbeddedImputer):
 
     >>> from sklearn.impute import SimpleImputer
     >>> median = ExternalImputer(SimpleImputer(strategy="median"))
-    >>> median.fit([[1.0], [2.0], [9.0]]).transform([[np.nan]]).round(6).tolist()
+    >>> median.fit([[1.0], [2.0], [9.0]]).transform([[None]]).round(6).tolist()
     [[2.0]]
     """
 

@@ -77,7 +77,8 @@ class Design:
         if self.weights is None:
             return np.arange(len(self.y))
         marks = (np.arange(2 * len(self.y)) + 0.5) * self.weights.mean() / 2
-        return self.shuffled[np.searchsorted(self.weights[self.shuffled].cumsum(), marks)]
+        places = np.searchsorted(self.weights[self.shuffled].cumsum(), marks)
+        return np.sort(self.shuffled[places])
 
     @cached_property
     def watched(self) -> Mask:

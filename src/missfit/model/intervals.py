@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from missfit.arrays import Matrix, Vector
+from missfit.arrays import Integers, Matrix, Vector
 from missfit.errors import MissfitError
 from missfit.model.fallback import Fallback, encoded_with_gaps
 from missfit.model.packing import stored
@@ -13,6 +13,9 @@ from missfit.model.trees import Trees
 # Of the mean error, which every row's spread keeps: a small model of errors can't be trusted to
 # say that a row has none.
 SHARED_SPREAD = 0.2
+# Each kind of row has quantiles of its own, so that the common ones can't hide the others' errors.
+KINDS = WHOLE, LACKING, MASKED = range(3)
+LEAST_LACK = 0.5  # in `Fallback.needs`; a row that lacks less is as good as whole
 
 
 def spread_inputs(fallback: Fallback, X: Matrix, predictions: Matrix, masked: bool) -> Matrix:
@@ -21,6 +24,10 @@ def spread_inputs(fallback: Fallback, X: Matrix, predictions: Matrix, masked: bo
     lost = np.isnan(X[:, fallback.gap_columns]) @ fallback.needs
     standard = (predictions - fallback.offset) / fallback.slope
     return np.column_stack([encoded, standard, lost, np.full(len(X), masked)])
+
+
+def kinds_of(inputs: Matrix) -> Integers:
+    return np.where(inputs[:, -1], MASKED, np.where(inputs[:, -2] >= LEAST_LACK, LACKING, WHOLE))
 
 
 def relative_spread(trees: Trees, inputs: Matrix) -> Vector:
@@ -33,26 +40,25 @@ class ErrorSpread:
     """Conformal intervals, scaled by trees that predict the size of a row's error."""
 
     trees: Trees
-    # (2, steps): even quantiles of held-out errors over their spread, in the ensemble's rows and
-    # then in the fallback's.
-    quantiles: Matrix
-    n_errors: int
+    quantiles: Matrix  # (kinds, even steps), of held-out errors over their spread
+    n_errors: Integers  # behind each kind's
 
     def reach(
         self, fallback: Fallback, X: Matrix, predictions: Matrix, shares: Vector, level: float
     ) -> Vector:
         """Half of each row's interval. `shares` are the fallback's in the predictions."""
-        rank = level * (self.n_errors + 1) / self.n_errors
-        if rank > 1:
+        ranks, most = level * (1 + 1 / self.n_errors), int(self.n_errors.max())
+        if ranks.min() > 1:
             raise MissfitError(
-                f"{self.n_errors} validated rows are too few for a level of {level:g}. The highest "
-                f"is {np.floor(1000 * self.n_errors / (self.n_errors + 1)) / 1000:g}."
+                f"{most} validated rows are too few for a level of {level:g}. The highest is "
+                f"{1000 * most // (most + 1) / 1000:g}."
             )
+        steps = np.linspace(0, 1, self.quantiles.shape[1])
+        factors = np.array([np.interp(ranks[k], steps, self.quantiles[k]) for k in KINDS])
         reach = np.zeros(len(X))
         for masked, weights in enumerate((1 - shares, shares)):
             if (rows := weights > 0).any():
                 inputs = spread_inputs(fallback, X[rows], predictions[rows], bool(masked))
-                steps = self.quantiles[masked]
-                factor = np.interp(rank, np.linspace(0, 1, len(steps)), steps)
-                reach[rows] += weights[rows] * factor * relative_spread(self.trees, inputs)
+                spread = factors[kinds_of(inputs)] * relative_spread(self.trees, inputs)
+                reach[rows] += weights[rows] * spread
         return reach

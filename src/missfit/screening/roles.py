@@ -196,7 +196,8 @@ def is_untidy(column: Column, codes: Integers) -> bool:
     levels = column.levels[:: 1 + len(column.levels) // 2000]
     words = [set(re.findall(r"[^\W\d_]{3,}", str(level).lower())) for level in levels]
     counts = Counter(word for level in words for word in level)
-    return 2 * sum(any(counts[word] > 1 for word in level) for level in words) > len(words)
+    phrases = (level for level in words if len(level) > 1)
+    return 2 * sum(any(counts[word] > 1 for word in level) for level in phrases) > len(words)
 
 
 def _role(column: Column, values: Vector, distinct: int) -> Role:

@@ -73,8 +73,9 @@ def grow_trees(
 ) -> tuple[int, int, int]:
     """Grow a tree a seed into the last six arrays; count the nodes, leaves and greatest depth.
 
-    `targets` is (outputs, rows). The search for a split stays inline: most nodes hold a few rows,
-    and a call that passes arrays would cost more than the search.
+    `targets` is (outputs, rows). A row that stands several times in a run of `rows` is drawn that
+    much more often. The search for a split stays inline: most nodes hold a few rows, and a call
+    that passes arrays would cost more than the search.
     """
     n_outputs = len(targets)
     most_nodes = 2 * growth.max_leaves
@@ -117,7 +118,7 @@ def grow_trees(
         n_drawn = 0
         for i in range(len(rows)):
             order[n_drawn] = rows[i]
-            n_drawn += weight[rows[i]] > 0
+            n_drawn += weight[rows[i]] > 0 and (i == 0 or rows[i] != rows[i - 1])
         root = roots[tree] = n_nodes
         start[0], stop[0], depth[0] = 0, n_drawn, 0
         size, searched, n_waiting = 1, 0, 0

@@ -191,15 +191,15 @@ def _cluster_executor(scheduler: str, jobs: Sequence[Job]) -> Iterator[Executor]
         raise MissfitError(f"Could not reach a Dask scheduler at {scheduler}: {error}") from error
     with client:
         # A result is filed under this machine's code and libraries, so it must come from the same.
-        estimators = list(
-            {repr(job.cell.imputer): job.cell.imputer.estimator for job in jobs}.values()
+        parts = (
+            part for job in jobs for part in (job.cell.imputer.estimator, job.cell.search.plan)
         )
-        ours = code_digest(estimators)
-        theirs = client.run(code_digest, estimators, on_error="return")
+        named = list({repr(part): part for part in parts}.values())
+        ours, theirs = code_digest(named), client.run(code_digest, named, on_error="return")
         if others := [worker for worker, digest in theirs.items() if digest != ours]:
             raise MissfitError(
                 "These Dask workers lack this machine's version of missfit, of a library or of "
-                f"your own imputer: {', '.join(others)}. Install it there and restart them."
+                f"your own steps: {', '.join(others)}. Install it there and restart them."
             )
         yield client.get_executor(pure=False)
 
