@@ -70,7 +70,7 @@ def fitted(tmp_path_factory, patients):
 def untracked(tmp_path, monkeypatch):
     """Work in an empty folder, without the seconds that a new MLflow database takes."""
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("missfit.tracking.log_fit", lambda *arguments: None)
+    monkeypatch.setattr("missfit.tracking.Tracker.log", lambda *arguments: None)
     monkeypatch.setattr("missfit.tracking.prepare_tracking", lambda: None)
 
 

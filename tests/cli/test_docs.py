@@ -1,27 +1,43 @@
+import json
 import re
 import shlex
 import shutil
 from pathlib import Path
 
+import pandas as pd
 import pytest
 import typer
 
+from missfit import load
 from missfit.cli import build_app
 from missfit.study.analysis.results import read_results
 
 ROOT = Path(__file__).parents[2]
 
 
-def test_the_guides_examples_run(missfit, untracked):
+def follow(guide, missfit):
+    """Run a page's examples, but for those that need Git and DVC, which test_pipeline.py runs."""
     shutil.copytree(ROOT / "examples", "examples")
-    guide = (ROOT / "docs" / "your-table.md").read_text("utf-8")
-    for language, code in re.findall(r"```(sh|python)\n(.*?)```", guide, re.DOTALL):
+    page = (ROOT / "docs" / guide).read_text("utf-8")
+    for language, code in re.findall(r"```(sh|python)\n(.*?)```", page, re.DOTALL):
         if language == "python":
             exec(code, {})
-            continue
-        for line in code.splitlines():
-            ran = missfit(*shlex.split(line)[1:])
-            assert ran.code == 0, ran.err
+        elif "git init" not in code:
+            for line in code.replace("\\\n", "").splitlines():
+                ran = missfit(*shlex.split(line)[1:])
+                assert ran.code == 0, ran.err
+
+
+def test_the_guide_to_decisions_runs(missfit, untracked):
+    follow("decisions.md", missfit)
+    assert {"reason_2", "effect_2", "measure_next"} <= set(pd.read_csv("reasons.csv"))
+    assert {"low", "high"} <= set(pd.read_csv("ranges.csv"))
+    assert load("model").threshold_ == 0.25
+    assert json.loads(Path("evaluation/metrics.json").read_text())["scored_rows"] == 150
+
+
+def test_the_guides_examples_run(missfit, untracked):
+    follow("your-table.md", missfit)
     for written in ("predictions.csv", "filled.csv"):
         assert len(Path(written).read_text().splitlines()) == 601
 
@@ -47,7 +63,7 @@ def test_links_in_the_manual_lead_somewhere():
             assert (page.parent / link).exists(), f"{page.name}: {link}"
 
 
-@pytest.mark.parametrize("command", ["fit", "predict", "evaluate", "impute"])
+@pytest.mark.parametrize("command", ["fit", "predict", "evaluate", "impute", "split", "init"])
 def test_the_reference_has_every_flag(command):
     reference = (ROOT / "docs" / "commands.md").read_text("utf-8")
     own = reference.partition(f"## `missfit {command}")[2].partition("\n## ")[0]

@@ -1,4 +1,5 @@
 import itertools
+import json
 import multiprocessing
 import os
 import resource
@@ -11,8 +12,9 @@ from dataclasses import replace
 from pathlib import Path
 
 import pytest
+from sklearn.metrics import roc_auc_score
 
-from missfit import AutoClassifier, load
+from missfit import AutoClassifier, load, read_table
 from missfit.cli.fit import CLOSING_SECONDS
 from missfit.model.model import Model
 
@@ -24,7 +26,16 @@ def test_the_summary_takes_ten_lines_and_says_what_matters(fitted):
         assert part in summary
     assert f"AUC on new rows: {estimate.value:.3f}" in summary
     assert "On the test table: AUC 0." in summary
+    assert "the estimate's interval" in summary
     assert fitted.ran.err == ""
+
+
+def test_metrics_json_names_each_score_and_agrees_with_the_model(fitted):
+    found = json.loads((fitted.model / "metrics.json").read_text())
+    model, rows = load(fitted.model), read_table(fitted.test)
+    assert (found["estimate_auc"], found["threshold"]) == (model.estimate_.value, 0.5)
+    auc = roc_auc_score(rows.readmitted == "yes", model.predict_proba(rows)[:, 1])
+    assert found["test_auc_low"] < found["test_auc"] == pytest.approx(auc)
 
 
 def test_the_fit_is_one_finished_mlflow_run(fitted):
@@ -47,6 +58,14 @@ def test_the_fit_is_one_finished_mlflow_run(fitted):
         ("readmitted", ["--time-limit", "0"], "above 0"),
         ("readmitted", ["--test", "absent.csv"], "absent.csv"),
         ("readmitted", ["--out", "table.csv/model"], "not a folder"),
+        ("readmitted", ["--costs", "5,1"], "fn=5,fp=1"),
+        ("readmitted", ["--costs", "fn=5"], "must give fn and fp"),
+        ("readmitted", ["--threshold", "1.5"], "between 0 and 1"),
+        ("smoking", ["--threshold", "0.5"], "binary target"),
+        ("readmitted", ["--imputer", "pca"], "Did you mean 'ppca'?"),
+        ("readmitted", ["--weight", "bmi"], "missing or negative"),
+        ("readmitted", ["--experiment", " "], "experiment's name"),
+        ("readmitted", ["--experiment", "a", "--no-tracking"], "not both"),
     ],
 )
 def test_a_mistake_gets_one_message_and_writes_nothing(quick_fit, patients, target, flags, message):
@@ -106,7 +125,7 @@ def test_the_search_gets_what_reading_and_closing_leave_of_the_time_limit(refit,
     monkeypatch.setattr(
         AutoClassifier,
         "fit",
-        lambda self, X, y: limits.append(self.time_limit) or search(self, X, y),
+        lambda self, *rows: limits.append(self.time_limit) or search(self, *rows),
     )
     refit("--overwrite", "--time-limit", 1000)
     refit("--overwrite", "--time-limit", 1)
@@ -123,7 +142,7 @@ def refit(fitted, untracked, missfit, monkeypatch):
     """`fit` onto a copy of an earlier model. Its search returns at once, with the seed changed."""
     earlier = Model.load(fitted.model)
 
-    def search(self, X, y):
+    def search(self, X, y, weights):
         self.model_ = replace(earlier, findings=replace(earlier.findings, seed=1))
         return self
 
@@ -145,10 +164,29 @@ def test_a_model_is_replaced_only_on_request_and_other_files_never(refit):
     assert Path("model/notes.txt").read_text() == "mine"
 
 
-def test_a_users_own_report_is_not_overwritten(quick_fit, patients):
+@pytest.mark.parametrize("name", ["report.html", "metrics.json"])
+def test_a_users_own_file_is_not_overwritten(quick_fit, patients, name):
     Path("model").mkdir()
-    Path("model/report.html").write_text("mine")
-    assert "already holds report.html" in quick_fit(patients, "readmitted").err
+    Path("model", name).write_text("mine")
+    assert f"already holds {name}" in quick_fit(patients, "readmitted").err
+
+
+def test_a_test_score_outside_the_estimates_interval_is_named(refit, patients):
+    patients.assign(readmitted=patients.readmitted[::-1].array).to_csv("odd.csv", index=False)
+    said = "outside the estimate's interval"
+    assert said in refit("--overwrite", "--test", "odd.csv").out
+    assert said.replace("'", "&#39;") in Path("model/report.html").read_text()
+
+
+def test_the_experiment_comes_from_the_flag_or_the_environment(refit, monkeypatch):
+    logged = []
+    monkeypatch.setattr("missfit.tracking.Tracker.log", lambda t, run: logged.append(t.experiment))
+    monkeypatch.delenv("MLFLOW_EXPERIMENT_NAME", raising=False)
+    refit("--overwrite")
+    monkeypatch.setenv("MLFLOW_EXPERIMENT_NAME", "wards")
+    for flags in ([], ["--experiment", "mine"], ["--no-tracking"]):
+        assert refit("--overwrite", *flags).code == 0
+    assert logged == ["missfit", "wards", "mine"]
 
 
 def test_a_test_table_that_cannot_be_scored_costs_nothing_else(refit, patients):

@@ -102,7 +102,7 @@ def test_the_message_names_the_absent_packages_and_the_command(monkeypatch, caps
 
 
 def test_a_logged_model_requires_the_light_packages_and_its_own(fitted):
-    (file,) = fitted.home.glob("mlruns/**/model/requirements.txt")
+    (file,) = fitted.home.glob("mlruns/**/artifacts/requirements.txt")
     *pins, nested = file.read_text().splitlines()
     assert {Requirement(pin).name for pin in pins} == {"mlflow", *light.light_packages()}
     assert f"numba=={version('numba')}" in pins

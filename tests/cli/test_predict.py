@@ -7,7 +7,6 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from sklearn.metrics import roc_auc_score
 
 from benchmarks import mutated_models
 from missfit import load, read_table, tables
@@ -97,17 +96,6 @@ def test_mistakes_get_one_message_and_lose_no_file(predict, fitted, patients):
     assert Path("earlier.csv").read_text() == "mine"
 
 
-def test_evaluate_scores_the_labelled_rows(missfit, fitted, patients):
-    table = patients[300:].rename(columns={"readmitted": "outcome"})
-    table.iloc[:20, -1] = ""
-    table.to_csv("new.csv", index=False)
-    ran = missfit("evaluate", fitted.model, "new.csv", "--target", "Outcome")
-    scores = load(fitted.model).predict_proba(read_table(fitted.test))[20:, 1]
-    assert "280 rows; 20 without a target" in ran.out
-    assert f"{roc_auc_score(table.outcome[20:] == 'yes', scores):.4f}" in ran.out.splitlines()[1]
-    assert "Unknown target 'readmitted'" in missfit("evaluate", fitted.model, "new.csv").err
-
-
 WATCHED = """
 import json, socket, sys
 from missfit.cli import main
@@ -143,24 +131,13 @@ def test_a_new_process_predicts_the_same_offline_and_without_heavy_imports(missf
     np.testing.assert_allclose(chances(pd.read_csv("out.csv")), chances(here), atol=1e-12)
 
 
-def test_fit_opens_no_connection(patients):
+@pytest.mark.parametrize("flags", ["", "--no-tracking --time-limit 600"])
+def test_fit_opens_no_connection_and_imports_mlflow_only_to_track(patients, flags):
     patients[["age", "bmi", "readmitted"]][:40].to_csv("small.csv", index=False)
-    seen = watched(
-        *[
-            "fit",
-            "small.csv",
-            "--target",
-            "readmitted",
-            "--out",
-            "model",
-            "--effort",
-            "quick",
-            "--jobs",
-            "1",
-        ]
-    )
+    command = f"fit small.csv --target readmitted --out model --effort quick --jobs 1 {flags}"
+    seen = watched(*command.split())
     assert (seen["code"], seen["reached"]) == (0, [])
-    assert Path("mlflow.db").exists()
+    assert Path("mlflow.db").exists() == ("mlflow" in seen["modules"]) == (not flags)
 
 
 def test_help_imports_nothing_heavy():

@@ -1,3 +1,4 @@
+import re
 import shutil
 from dataclasses import replace
 from pathlib import Path
@@ -7,11 +8,15 @@ import pandas as pd
 import pytest
 from playwright.sync_api import sync_playwright
 
+from missfit.impute import IMPUTERS
 from missfit.model.findings import Comparison
 from missfit.model.model import Model
-from missfit.report.model import write_model_report
+from missfit.report.model import WAYS, write_model_report
 from missfit.report.model_text import verdict_sentences
+from missfit.study.generated import clinic
+from missfit.study.run.results import read_result
 
+TESTS = Path(__file__).parents[1]
 OFFLINE = [
     "--disable-gpu",
     "--disable-quic",
@@ -34,14 +39,18 @@ def page():
 
 def assert_legible(page):
     """At desktop and phone widths, nothing overflows and no figure is shrunk to small print."""
+    page.evaluate("document.querySelectorAll('details').forEach(each => each.open = true)")
+    assert not re.search(r"[-−]0(\.0+)?(?![.,\d])|\bnan\b|\binf\b", page.inner_text("main"))
     for width in (1280, 375):
         page.set_viewport_size({"width": width, "height": 800})
+        edges = "tables => tables.map(each => each.getBoundingClientRect().right)"
+        assert max(page.locator("table").evaluate_all(edges)) <= width
         assert page.evaluate("document.documentElement.scrollWidth") <= width
         heights = page.locator("svg text").evaluate_all(
             "texts => texts.map(t => parseFloat(getComputedStyle(t).fontSize) * t.ownerSVGElement"
             ".getScreenCTM().a)"
         )
-        assert min(heights) >= 9
+        assert min(heights, default=9) >= 9
 
 
 def test_the_report_is_whole_and_needs_no_other_file(page, fitted, patients):
@@ -50,13 +59,48 @@ def test_the_report_is_whole_and_needs_no_other_file(page, fitted, patients):
     page.goto((fitted.model / "report.html").as_uri())
     assert len(requests) == 1
     assert page.locator("figure svg").count() == 7
+    opening = page.inner_text("main")
+    assert opening.splitlines()[2].startswith("Expected AUC")
+    for part in ("Recommended", "takes missing values", "above a probability of 0.5"):
+        assert part in opening
+    assert not page.locator("table:visible").count()
+    assert_legible(page)
     text = page.inner_text("main")
-    for part in ("worth it", "Expected AUC", "Leaderboard", *patients.columns[:-1]):
+    for part in (
+        "Brier",
+        "NPV",
+        "with a gap",
+        "AUC without it",
+        "rises with it",
+        "A yes/no column",
+    ):
         assert part in text
+    assert all(name in text for name in patients.columns[:-1])
+    assert not set(patients.patient_id) & set(text.split())
+
+
+def test_every_imputer_is_explained():
+    assert set(WAYS) == {*IMPUTERS, "native", "indicators"}
+
+
+@pytest.mark.parametrize("source", ["auto/model_v1", "study/result_v1.zip"])
+def test_older_models_and_a_studys_get_both_reports(page, missfit, tmp_path, source):
+    folder, rows = TESTS / source, TESTS / "auto/model_v1/expected.csv"
+    flags = ["--target", "prediction"]
+    if folder.is_file():
+        read_result(folder).extract(tmp_path)
+        folder, rows, flags = tmp_path / "model", tmp_path / "rows.csv", []
+        pd.concat(clinic(60), axis=1).to_csv(rows, index=False)
+    page.goto(write_model_report(Model.load(folder), tmp_path / "r.html").as_uri())
+    assert "was not trained for gaps" in page.inner_text("main")
+    assert_legible(page)
+    assert missfit("evaluate", folder, rows, *flags, "--out", tmp_path / "new").code == 0
+    page.goto((tmp_path / "new" / "report.html").as_uri())
+    assert "On these rows: AUC" in page.inner_text(".answer")
     assert_legible(page)
 
 
-def test_markup_in_names_and_values_stays_text(page, quick_fit):
+def test_markup_in_names_and_values_stays_text(page, quick_fit, missfit):
     rng = np.random.default_rng(0)
     code = rng.integers(3, size=60)
     leak = [MARKUP[1], *(code[1:] + rng.normal(0, 0.01, 59))]
@@ -67,9 +111,14 @@ def test_markup_in_names_and_values_stays_text(page, quick_fit):
     assert page.locator("script, img, b").count() == 0
     assert MARKUP[3] in page.inner_text("h1")
     assert MARKUP[0] in page.inner_text(".warning")
-    assert set(MARKUP[:3]) <= set(page.locator("td").all_inner_texts())
     assert set(MARKUP[2:]) <= set(page.locator("svg text").all_text_contents())
     assert_legible(page)
+    assert set(MARKUP[:3]) <= set(page.locator("td").all_inner_texts())
+    assert missfit("evaluate", "model", "table.csv", "--by", MARKUP[3], "--out", "new").code == 0
+    page.goto(Path("new/report.html").resolve().as_uri())
+    assert page.locator("script, img, b").count() == 0
+    assert_legible(page)
+    assert all(each in page.inner_text("main") for each in MARKUP)
 
 
 def test_three_hundred_columns_stay_legible(page, fitted, tmp_path):
@@ -82,17 +131,17 @@ def test_three_hundred_columns_stay_legible(page, fitted, tmp_path):
         diagnostics=replace(findings.diagnostics, importance=dict.fromkeys(names, 1 / 300)),
     )
     page.goto(write_model_report(replace(model, findings=findings), tmp_path / "r.html").as_uri())
+    assert page.evaluate("document.documentElement.scrollHeight") < 3000
     assert_legible(page)
-    assert page.evaluate("document.documentElement.scrollHeight") < 8000
-    assert page.locator("details tbody tr").count() == 300
+    assert page.locator(".fold:has-text('How each column was read') tbody tr").count() == 300
 
 
 @pytest.mark.parametrize(
     ("decisions", "start"),
     [
-        (["not worth it", "not worth it"], "Imputation beyond mean/mode is not worth it"),
-        (["not worth it", "can't tell"], "Can't tell whether"),
-        (["worth it", "can't tell"], "Imputation is worth it: PPCA"),
+        (["not worth it", "not worth it"], "Imputation is not worth it"),
+        (["not worth it", "can't tell"], "Can't tell if"),
+        (["worth it", "can't tell"], "Imputation is worth it: of PPCA and DAE, PPCA"),
         ([], "No verdict"),
     ],
 )
@@ -107,5 +156,5 @@ def test_the_verdicts_sentence_follows_the_decisions(fitted, decisions, start):
 
 def test_a_table_without_gaps_says_so(quick_fit, patients):
     ran = quick_fit(patients[["age", "sex", "readmitted"]][:60], "readmitted")
-    assert "no gaps, so no imputer was tried" in ran.out
-    assert "The table has no gaps." in Path("model/report.html").read_text()
+    assert "no gaps, so no imputer was compared" in ran.out
+    assert "The table has no gaps" in Path("model/report.html").read_text()

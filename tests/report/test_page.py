@@ -16,6 +16,7 @@ from missfit.report.page import cell_text, imputer_looks, short_label, svg_figur
         (23456.7, "23,457"),
         (0.88194, "0.8819"),
         (0.00741, "0.0074"),
+        (-0.0, "0"),
         ("007", "007"),
     ],
 )

@@ -1,15 +1,23 @@
 """A logged model behind the function that answers for `mlflow models serve`."""
 
 import json
+import os
+import signal
+import subprocess
+import sys
+from pathlib import Path
+from urllib.error import HTTPError
+from urllib.request import Request, urlopen
 
 import numpy as np
 import pandas as pd
 import pytest
 
-from missfit import AutoClassifier, read_table
+from missfit import AutoClassifier, AutoRegressor, read_table
 from missfit.tables import read_cells
+from missfit.tracking import Tracker, fit_run
 from missfit.tracking.pyfunc import wrap_as_pyfunc
-from tests.generated import predicted
+from tests.generated import make_table, predicted
 
 LEVELS = {
     "country": ["NA", "DE", "FR"],
@@ -126,6 +134,56 @@ def test_a_reply_flags_the_doubtful_rows_and_no_other(post):
 
 def test_the_models_own_message_reaches_the_reply(post):
     assert "'age' held numbers" in refusal(post, {"inputs": [ROWS[0] | {"age": "4x4y"}]})
+
+
+def test_params_move_the_threshold(post, model):
+    highest = post({"inputs": ROWS}).probability_True.max()
+    for threshold, classes in ((1e-9, {True}), ((1 + highest) / 2, {False})):
+        assert set(post({"inputs": ROWS, "params": {"threshold": threshold}}).prediction) == classes
+    assert "regression" in refusal(post, {"inputs": ROWS, "params": {"interval": 0.9}})
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs process groups")
+def test_a_real_server_takes_params(project, free_port, until):
+    table, y = make_table("regression")
+    fitted = AutoRegressor("quick", n_jobs=1).fit(table, y)
+    run_id = Tracker("missfit", strict=True).log(fit_run(fitted.model_, Path(), {}, {}, [], None))
+    rows, address = table.head(8), f"http://127.0.0.1:{free_port}"
+
+    def ask(rows, **params):
+        body = {"dataframe_records": json.loads(rows.to_json(orient="records")), "params": params}
+        headers = {"Content-Type": "application/json"}
+        with urlopen(
+            Request(f"{address}/invocations", json.dumps(body).encode(), headers)
+        ) as reply:
+            return pd.DataFrame(json.load(reply)["predictions"])
+
+    command = f"mlflow models serve -m runs:/{run_id}/model --env-manager local --port {free_port}"
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    server = subprocess.Popen(
+        [*command.split(), "--host", "127.0.0.1"],
+        env=os.environ | {"PATH": path},
+        start_new_session=True,
+    )
+    try:
+        until(lambda: server.poll() is not None or urlopen(f"{address}/ping").status == 200)
+        assert list(ask(rows)) == ["prediction", "warning"]
+        reply = ask(rows, interval=0.8, reasons=2)
+        np.testing.assert_allclose(reply[["low", "high"]], fitted.predict_interval(rows, level=0.8))
+        largest = fitted.explain(rows).drop(columns="baseline").abs().max(axis=1)
+        np.testing.assert_allclose(reply.effect_1.abs(), largest, atol=1e-6)
+        assert (
+            reply.measure_next.fillna("").tolist() == fitted.measure_next(rows).fillna("").tolist()
+        )
+        without = ask(rows.assign(a=None), absent=["a"]).prediction
+        np.testing.assert_allclose(without, fitted.predict(rows, absent=["a"]))
+        for params, message in (({"threshold": 0.3}, "binary"), ({"absent": ["z"]}, "Unknown")):
+            with pytest.raises(HTTPError, match="400") as refused:
+                ask(rows, **params)
+            assert message in refused.value.read().decode()
+    finally:
+        os.killpg(server.pid, signal.SIGKILL)
+        server.wait()
 
 
 def test_a_model_that_was_logged_without_a_signature_still_predicts(model, tmp_path):

@@ -1,3 +1,4 @@
+import hashlib
 import os
 import signal
 import sqlite3
@@ -13,7 +14,7 @@ import pytest
 from missfit.model.model import Model
 from missfit.study.generated import clinic
 from missfit.study.run.results import read_result
-from missfit.tracking import log_fit
+from missfit.tracking import Dataset, fit_run
 from missfit.tracking.database import (
     DATABASE,
     ENVIRONMENT,
@@ -142,24 +143,39 @@ def test_any_name_or_value_is_logged_as_text(runs):
     assert run.data.params["BI_MM_ _a_"] == run.data.tags["dataset"] == hostile
 
 
-def test_a_fit_is_logged_with_its_model_and_nothing_else_from_its_folder(runs, write):
+def test_a_fit_has_its_dataset_its_commit_and_a_model_to_register_but_no_row(
+    runs, write, monkeypatch
+):
     import mlflow.pyfunc
 
     read_result(Path(__file__).with_name("result_v1.zip")).extract(Path("kept"))
     write({"kept/model/patients.csv": "private", "report.html": "<p>"})
-    model = Model.load("kept/model")
-    run_id = log_fit(
-        model, Path("kept/model"), {"effort": "quick"}, {"auc": 0.9}, [Path("report.html")]
-    )
+    git = "git -c user.name=test -c user.email=test@localhost"
+    for line in ("init", "commit --allow-empty -m First", "rev-parse HEAD"):
+        commit = subprocess.check_output(f"{git} {line}".split(), text=True).strip()
+    folder, page = Path("kept/model"), Path("report.html")
+    model, dataset = Model.load(folder), Dataset.of(folder / "patients.csv", 1, 1)
+    fit = fit_run(model, folder, {"effort": "quick"}, {"test_auc": 0.9}, [page], dataset)
+    run_id = Tracker("missfit", strict=True).log(fit)
     (run,) = runs()
     assert (run.info.run_id, run.data.params) == (run_id, {"effort": "quick"})
-    assert run.data.metrics["bbc_cv_score"] == model.findings.estimate.value
+    assert run.data.metrics["estimate_auc"] == model.findings.estimate.value
+    assert run.data.tags["mlflow.source.git.commit"] == commit
+    (used,) = run.inputs.dataset_inputs
+    assert used.dataset.digest == hashlib.md5(b"private").hexdigest()
     names = {file.name for file in Path("mlruns").rglob("*")}
     assert names >= {"report.html", "leaderboard.csv", "MLmodel"}
     assert "patients.csv" not in names
+
+    (listed,) = open_client().search_logged_models([run.info.experiment_id])
+    assert (listed.source_run_id, listed.status) == (run_id, "READY")
+    assert "test_auc" in [metric.key for metric in listed.metrics]
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", sqlite_uri(DATABASE))
+    assert mlflow.register_model(f"runs:/{run_id}/model", "risk").source == listed.model_uri
     rows, _ = clinic(30)
-    logged = mlflow.pyfunc.load_model(f"{run.info.artifact_uri}/model")
-    assert logged.predict(rows).equals(predicted(model, rows, warnings=True))
+    for uri in (f"runs:/{run_id}/model", "models:/risk/1"):
+        found = mlflow.pyfunc.load_model(uri).predict(rows)
+        assert found.equals(predicted(model, rows, warnings=True))
 
 
 @pytest.mark.skipif(os.name != "posix", reason="needs process groups")

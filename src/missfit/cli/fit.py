@@ -1,6 +1,5 @@
 """`missfit fit`: from a table to a saved model, its report and an MLflow run."""
 
-import os
 import time
 import warnings
 from collections.abc import Callable, Iterator
@@ -11,18 +10,14 @@ from typing import Annotated, Any, Literal
 import typer
 
 from missfit.cli import flags
+from missfit.cli.evaluate import evaluated
 from missfit.cli.startup import lasting
 from missfit.errors import MissfitError, MissfitWarning
 
-REPORT_PAGE = "report.html"
 # What a time limit keeps back for saving, drawing the report and logging the run.
 CLOSING_SECONDS = 1.5
 LEAST_SEARCH_SHARE = 0.25
 
-Drop: Any = flags.repeatable("--drop", "COLUMN", "Leave this column out.")
-Feature: Any = flags.repeatable(
-    "--feature", "COLUMN", "Keep a column that looks like an id or text."
-)
 Always: Any = flags.repeatable("--always", "COLUMN", "Keep this column under --max-features.")
 Text: Any = flags.repeatable("--text", "COLUMN", "Read this column as text.")
 Imputer: Any = flags.repeatable(
@@ -30,13 +25,9 @@ Imputer: Any = flags.repeatable(
 )
 
 
-def _column(help: str) -> Any:
-    return typer.Option(metavar="COLUMN", help=help)
-
-
 def fit(
     table: flags.Table,
-    target: Annotated[str, _column("The column to predict.")],
+    target: flags.Target,
     out: Annotated[Path, typer.Option(metavar="DIR", help="A folder for the model and report.")],
     test: Annotated[
         Path | None, typer.Option(metavar="TABLE", help="Labelled rows to score the model on.")
@@ -44,10 +35,7 @@ def fit(
     effort: Annotated[
         Literal["quick", "standard", "thorough"], typer.Option(help="How widely to search.")
     ] = "standard",
-    task: Annotated[
-        Literal["classification", "binary", "multiclass", "regression"] | None,
-        typer.Option(metavar="T", help="classification, binary, multiclass or regression."),
-    ] = None,
+    task: flags.Task = None,
     metric: Annotated[
         str | None,
         typer.Option(
@@ -56,8 +44,8 @@ def fit(
             "or brier; for regression r2 (the default), rmse or mae.",
         ),
     ] = None,
-    drop: Drop = None,
-    feature: Feature = None,
+    drop: flags.Drop = None,
+    feature: flags.Feature = None,
     always: Always = None,
     text: Text = None,
     weight: flags.Weight = None,
@@ -67,10 +55,9 @@ def fit(
         str | None,
         typer.Option(metavar="fn=5,fp=1", help="Set the threshold by the costs of the two errors."),
     ] = None,
-    group: Annotated[str | None, _column("Keep each subject's rows in one fold.")] = None,
+    group: Annotated[str | None, flags.column("Keep each subject's rows in one fold.")] = None,
     time_column: Annotated[
-        str | None,
-        typer.Option("--time", metavar="COLUMN", help="Train on earlier rows, validate on later."),
+        str | None, flags.column("Train on earlier rows, validate on later.", "--time")
     ] = None,
     positive: Annotated[
         str | None, typer.Option(metavar="LABEL", help="A binary target's positive class.")
@@ -87,9 +74,9 @@ def fit(
     ] = None,
     seed: flags.Seed = 0,
     jobs: flags.Jobs = -1,
-    overwrite: Annotated[
-        bool, typer.Option("--overwrite", help="Replace a model and report that are at --out.")
-    ] = False,
+    overwrite: flags.Overwrite = False,
+    experiment: flags.Experiment = None,
+    no_tracking: Annotated[bool, typer.Option("--no-tracking", help="Log no MLflow run.")] = False,
     *,
     options: Any,
 ) -> None:
@@ -97,11 +84,25 @@ def fit(
     started = time.time()
     if time_limit is not None and not time_limit > 0:
         raise MissfitError(f"--time-limit must be above 0 seconds, not {time_limit:g}.")
-    _check_destination(out, overwrite)
-    from missfit.evaluate.metrics import metrics_of
-    from missfit.tables import Target
+    if experiment is not None and no_tracking:
+        raise MissfitError("Give --experiment or --no-tracking, but not both.")
+    deciding = {"threshold": threshold, "costs": None if costs is None else _parsed_costs(costs)}
+    import numpy as np
 
+    from missfit import tracking
+    from missfit.evaluate.metrics import metrics_of
+    from missfit.model.folder import holds_model
+    from missfit.tables import Target
+    from missfit.tables.target import row_weights
+
+    experiment = None if no_tracking else tracking.experiment_name(experiment)
+    if holds_model(out) and not overwrite:
+        raise MissfitError(
+            f"{out} already holds a model. Choose another --out, or add --overwrite."
+        )
+    flags.check_folder(out, flags.REPORT_FILES, overwrite)
     X, y = _read_labelled(table, target, options, whole=True)
+    dataset = None if no_tracking else tracking.Dataset.of(table, len(X), X.shape[1] + 1)
     weights = None
     if weight:
         weights = X.pop(flags.column_named(weight, X.columns, "--weight column"))
@@ -109,23 +110,31 @@ def fit(
     if not task and metric in [each.name for each in metrics_of("regression")]:
         with suppress(MissfitError):  # for words, the message on the metric says more
             inferred = Target.infer(y, "regression", positive, options)
-    deciding = {"threshold": threshold, "costs": costs and _parsed_costs(costs)}
     if (threshold is not None or costs) and inferred.n_classes != 2:
         raise MissfitError(
             f"--threshold and --costs need a binary target, not a {inferred.task} one."
         )
-    test_rows = test and _read_labelled(test, target, options, whole=False)
-    if test_rows:
-        inferred.encode(test_rows[1])  # a label that can't be scored should not cost a search
+    test_rows = None
+    if test:  # a label or a weight that can't be used should not cost a search
+        test_rows, labels = _read_labelled(test, target, options, whole=False)
+        labelled = ~np.isnan(inferred.encode(labels))
+        if not labelled.any():
+            raise MissfitError(f"No row of {test.name} has a value of the target {target!r}.")
+        if weight:
+            role = f"--weight column in {test.name}:"
+            row_weights(test_rows[flags.column_named(weight, test_rows.columns, role)], len(labels))
+        test_rows[labels.name] = labels
+        test_rows = test_rows[labelled]  # as in training, or those rows would look like drift
 
     with lasting():
         from missfit.auto.estimators import AutoClassifier, AutoRegressor
+        from missfit.report.evaluation_text import tested_sentence
+        from missfit.report.metrics import estimate_metrics, evaluation_metrics, write_metrics
         from missfit.report.model import write_model_report
         from missfit.report.model_text import summary_lines
-        from missfit.tracking import log_fit, prepare_tracking
 
     def named(names: list[str] | None, role: str) -> list[Any]:
-        return [flags.column_named(name, X.columns, role) for name in names or ()]
+        return list(flags.columns_named(names, X.columns, role))
 
     settings = {
         "effort": effort,
@@ -148,7 +157,8 @@ def fit(
         estimator = AutoClassifier(positive=positive).set_params(**deciding)
     estimator.set_params(**settings, read_options=options)
     if time_limit:
-        prepare_tracking()  # like the imports above, paid first so that its time is known
+        if experiment:  # like the imports above, paid first so that its time is known
+            tracking.prepare_tracking()
         left = time_limit - (time.time() - started) - CLOSING_SECONDS
         estimator.time_limit = max(left, LEAST_SEARCH_SHARE * time_limit)
     with _progress_bar() as estimator.progress, warnings.catch_warnings():
@@ -156,18 +166,24 @@ def fit(
         model = estimator.fit(X, y, weights).model_
 
     model.save(out, overwrite=overwrite)
-    if overwrite:
-        (out / REPORT_PAGE).unlink(missing_ok=True)  # it describes the model that was replaced
-    scores, doubts = _score_test(model, *test_rows, weight) if test_rows else (None, [])
-    report = write_model_report(model, out / REPORT_PAGE, test_scores=scores, warnings=doubts)
+    page, metrics_file = (out / name for name in flags.REPORT_FILES)
+    for earlier in (page, metrics_file):
+        earlier.unlink(missing_ok=True)  # it describes the model that was replaced
+    evaluation, doubts = _tested(model, test_rows, target, weight)
+    scored = evaluation and evaluation.scored
+    metrics = estimate_metrics(model) | (evaluation_metrics(model, evaluation) if scored else {})
+    write_metrics(metrics, metrics_file)
+    write_model_report(model, page, tested=scored, warnings=doubts)
     for sentence in doubts:
         flags.warn(sentence)
-    typer.echo("\n".join(summary_lines(model, scores)))
-    typer.echo(f"Saved to {out}. Report: {report}")
-    given = {"table": table.name, "target": target, "positive": positive, "weight": weight}
-    given |= deciding | options.given()
-    with lasting():
-        log_fit(model, out, settings | given, scores, [report])
+    typer.echo("\n".join(summary_lines(model, scored and tested_sentence(model, scored))))
+    typer.echo(f"Saved to {out}. Report: {page}")
+    if experiment:
+        given = {"table": table.name, "target": target, "positive": positive, "weight": weight}
+        params = settings | given | deciding | options.given()
+        with lasting():
+            run = tracking.fit_run(model, out, params, metrics, [page, metrics_file], dataset)
+            tracking.Tracker(experiment).log(run)
 
 
 def _parsed_costs(given: str) -> dict[str, float]:
@@ -176,20 +192,6 @@ def _parsed_costs(given: str) -> dict[str, float]:
         return {name.strip().lower(): float(cost) for name, cost in pairs}
     except ValueError as error:
         raise MissfitError(f"Write --costs as in fn=5,fp=1, not {given!r}.") from error
-
-
-def _check_destination(out: Path, overwrite: bool) -> None:
-    """Refuse before the search what would be refused after it."""
-    from missfit.model.folder import holds_model
-
-    nearest = next(path for path in (out, *out.absolute().parents) if path.exists())
-    if not nearest.is_dir() or not os.access(nearest, os.W_OK):
-        raise MissfitError(f"Cannot save to {out}: {nearest} is not a folder that can be written.")
-    found = "a model" if holds_model(out) else REPORT_PAGE if (out / REPORT_PAGE).exists() else None
-    if found and not overwrite:
-        raise MissfitError(
-            f"{out} already holds {found}. Choose another --out, or add --overwrite."
-        )
 
 
 def _read_labelled(path: Path, target: str, options: Any, *, whole: bool) -> tuple[Any, Any]:
@@ -204,22 +206,19 @@ def _read_labelled(path: Path, target: str, options: Any, *, whole: bool) -> tup
     return cells.drop(columns=label), cells[label]
 
 
-def _score_test(
-    model: Any, X: Any, y: Any, weight: str | None
-) -> tuple[dict[str, float] | None, list[str]]:
-    """Scores and warnings. A test table that can't be scored doesn't cost the fit its report."""
-    from missfit.evaluate.metrics import scores_of
-    from missfit.tables.target import row_weights
+def _tested(model: Any, rows: Any, target: str, weight: str | None) -> tuple[Any, list[str]]:
+    """An evaluation and warnings. A table that can't be scored doesn't cost the fit its report."""
+    from missfit.report import evaluation_text
 
+    if rows is None:
+        return None, []
     try:
-        matrix, weights = model.encode(X), None
-        if weight:
-            weights = row_weights(X[flags.column_named(weight, X.columns, "--weight")], len(X))
-        sentences = model.watch().add(matrix).sentences()
-        scores = scores_of(model, model.outputs_of_matrix(matrix), y, weights)
-        return scores, [f"In the test table: {sentence}" for sentence in sentences]
+        found = evaluated(model, [rows], target, weight, (), model.absent_inputs(None))
     except MissfitError as error:
         return None, [f"The test table was not scored. {error}"]
+    if found.scored is None:
+        return None, ["The test table was not scored. Its rows with a target all weigh 0."]
+    return found, [f"In the test table: {each}" for each in evaluation_text.warnings(model, found)]
 
 
 @contextmanager

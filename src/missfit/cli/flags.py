@@ -1,7 +1,8 @@
 """The arguments and flags that several commands share."""
 
 import inspect
-from collections.abc import Callable, Sequence
+import os
+from collections.abc import Callable, Iterable, Sequence
 from functools import wraps
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -9,6 +10,8 @@ from typing import Annotated, Any, Literal
 import typer
 
 from missfit.errors import MissfitError, unknown_choice
+
+REPORT_PAGE, METRICS_FILE = REPORT_FILES = "report.html", "metrics.json"
 
 Table = Annotated[Path, typer.Argument(help="A table: CSV, Excel, Parquet, JSON, Stata, ...")]
 Folder = Annotated[Path, typer.Argument(metavar="DIR", help="The folder that `fit` wrote.")]
@@ -27,15 +30,33 @@ def repeatable(flag: str, metavar: str, help: str) -> Any:
     return Annotated[list[str] | None, option]
 
 
+def column(help: str, *flag: str) -> Any:
+    return typer.Option(*flag, metavar="COLUMN", help=help)
+
+
+Target = Annotated[str, column("The column to predict.")]
+Task = Annotated[
+    Literal["classification", "binary", "multiclass", "regression"] | None,
+    typer.Option(metavar="T", help="classification, binary, multiclass or regression."),
+]
+Drop: Any = repeatable("--drop", "COLUMN", "Leave this column out.")
+Feature: Any = repeatable("--feature", "COLUMN", "Keep a column that looks like an id or text.")
+Overwrite = Annotated[
+    bool, typer.Option("--overwrite", help="Replace what an earlier run wrote at --out.")
+]
+Experiment = Annotated[
+    str | None,
+    typer.Option(
+        metavar="NAME", help="The MLflow experiment. Default: MLFLOW_EXPERIMENT_NAME, or missfit."
+    ),
+]
 Absent: Any = repeatable("--absent", "COLUMN", "This column has stopped arriving.")
 Trust: Any = repeatable("--trust", "TYPE", "Let the model load this type of another package.")
 Threshold = Annotated[
     float | None,
     typer.Option(metavar="P", help="Predict the positive class above this probability."),
 ]
-Weight = Annotated[
-    str | None, typer.Option(metavar="COLUMN", help="How much each row counts. It is no feature.")
-]
+Weight = Annotated[str | None, column("How much each row counts. It is no feature.")]
 
 # One for each field of `ReadOptions`.
 READING_FLAGS: dict[str, Any] = {
@@ -66,6 +87,8 @@ READING_FLAGS: dict[str, Any] = {
     "categories": repeatable("--category", "COLUMN", "Read this column as a category."),
     "numbers": repeatable("--number", "COLUMN", "Read this column as numbers."),
 }
+# The fields whose flag has another name, which is also their key in params.yaml.
+READING_KEYS = {"gaps": "gap", "not_gaps": "not_gap", "categories": "category", "numbers": "number"}
 
 
 def with_reading_flags(command: Callable[..., None]) -> Callable[..., None]:
@@ -93,15 +116,37 @@ def check_not_the_input(out: Path | None, table: Path) -> None:
         raise MissfitError(f"--out names the input, {table}, which would be lost. Choose another.")
 
 
-def column_named(name: str, labels: Sequence[Any], role: str) -> Any:
-    """The label that a name typed on the command line stands for, in any case or spacing."""
+def check_folder(out: Path, names: Iterable[str], overwrite: bool) -> None:
+    """Refuse before any work a folder in which these files can't or mustn't be written."""
+    nearest = next(path for path in (out, *out.absolute().parents) if path.exists())
+    if not nearest.is_dir() or not os.access(nearest, os.W_OK):
+        raise MissfitError(f"Cannot save to {out}: {nearest} is not a folder that can be written.")
+    for name in names:
+        if (out / name).is_dir():
+            raise MissfitError(f"Cannot save to {out}: its {name} is a folder.")
+        if (out / name).exists() and not overwrite:
+            raise MissfitError(
+                f"{out} already holds {name}. Choose another --out, or add --overwrite."
+            )
+
+
+def find_column(name: str, labels: Sequence[Any]) -> Any:
+    """The label that a typed name stands for, in any case or spacing; None if there is none."""
     from missfit.tables.levels import by_loose_key, loose_key
 
     names = [str(label) for label in labels]
     place = names.index(name) if name in names else by_loose_key(names).get(loose_key(name))
-    if place is None:
-        raise unknown_choice(role, name, names)
-    return labels[place]
+    return None if place is None else labels[place]
+
+
+def column_named(name: str, labels: Sequence[Any], role: str) -> Any:
+    if (label := find_column(name, labels)) is None:
+        raise unknown_choice(role, name, labels)
+    return label
+
+
+def columns_named(names: list[str] | None, labels: Sequence[Any], role: str) -> tuple[Any, ...]:
+    return tuple(column_named(name, labels, role) for name in names or ())
 
 
 def warn(sentence: object, *_: object) -> None:

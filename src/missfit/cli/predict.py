@@ -1,4 +1,4 @@
-"""`missfit predict` and `missfit evaluate`: a saved model on new rows."""
+"""`missfit predict`: a saved model's answers for new rows."""
 
 import shutil
 import sys
@@ -50,7 +50,7 @@ def predict(
     extras.check(model)
 
     def frames() -> Iterator[Any]:
-        for cells, X in chunks(model, table, options, lacking, allow_shift):
+        for cells, X in _chunks(model, table, options, lacking, allow_shift):
             frame = prediction_table(model, cells, X, lacking, extras)
             for place, name in enumerate(dict.fromkeys(keep or ())):
                 label = flags.column_named(name, cells.columns, "--keep column")
@@ -68,44 +68,6 @@ def predict(
             shutil.copyfileobj(file, sys.stdout.buffer)
 
 
-def evaluate(
-    folder: flags.Folder,
-    table: flags.Table,
-    target: Annotated[
-        str | None,
-        typer.Option(metavar="COLUMN", help="The true values. Default: the name they had at fit."),
-    ] = None,
-    absent: flags.Absent = None,
-    trust: flags.Trust = None,
-    *,
-    options: Any,
-) -> None:
-    """Score a saved model on newly labelled rows."""
-    model = load_model(folder, trust)
-    lacking = absent_inputs(model, absent)
-    import numpy as np
-    import pandas as pd
-
-    from missfit.evaluate.metrics import scores_of
-    from missfit.report import model_text as text
-
-    predicted, truths = [], []
-    for cells, X in chunks(model, table, options, lacking, allow_shift=True):
-        label = flags.column_named(target or model.target.name, cells.columns, "target")
-        predicted.append(model.outputs_of_matrix(X, lacking))
-        truths.append(cells[label])
-    y = pd.concat(truths)
-    scores = scores_of(model, np.concatenate(predicted), y)
-    unlabelled = int(np.isnan(model.target.encode(y)).sum())
-    aside = f"; {unlabelled:,} without a target were set aside" if unlabelled else ""
-    typer.echo(f"Scores on {len(y) - unlabelled:,} rows{aside}:")
-    for metric, value in scores.items():
-        typer.echo(
-            f"  {metric:<18} {'undefined on these rows' if np.isnan(value) else f'{value:.4f}'}"
-        )
-    typer.echo(f"At fit: {text.estimate_sentence(model.findings)}")
-
-
 def load_model(folder: Path, trust: list[str] | None) -> Any:
     with lasting():
         from missfit.model.model import Model
@@ -115,10 +77,10 @@ def load_model(folder: Path, trust: list[str] | None) -> Any:
 
 def absent_inputs(model: Any, names: list[str] | None) -> Any:
     labels = model.findings.labels or model.required_features
-    return model.absent_inputs([flags.column_named(n, labels, "--absent") for n in names or ()])
+    return model.absent_inputs(flags.columns_named(names, labels, "--absent column"))
 
 
-def chunks(
+def _chunks(
     model: Any, table: Path, options: Any, absent: Any, allow_shift: bool
 ) -> Iterator[tuple[Any, Any]]:
     """Each chunk of a file with the model's matrix for it, and at the end what is unfamiliar."""
@@ -138,5 +100,4 @@ def chunks(
 
 
 def register(app: typer.Typer) -> None:
-    for command in (predict, evaluate):
-        app.command()(flags.with_reading_flags(command))
+    app.command()(flags.with_reading_flags(predict))

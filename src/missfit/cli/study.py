@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal
 
 import typer
 
+from missfit.cli import flags
 from missfit.errors import MissfitError, unknown_choice
 
 
@@ -54,12 +55,13 @@ def log(
         list[Path] | None,
         typer.Argument(help="Result files or folders. Default: this study's results and cache."),
     ] = None,
-    experiment: Annotated[str, typer.Option(help="The MLflow experiment.")] = "missfit",
+    experiment: flags.Experiment = None,
 ) -> None:
     """Fill MLflow from result files, such as after `dvc pull`. Repeating it adds nothing."""
     from missfit.study.run.logbook import log_results
+    from missfit.tracking import experiment_name
 
-    n_added, n_runs = log_results(paths or [], experiment)
+    n_added, n_runs = log_results(paths or [], experiment_name(experiment))
     print(f"Added {n_added} runs to MLflow; it had the other {n_runs - n_added} already.")
 
 
@@ -70,15 +72,34 @@ def ui(port: Annotated[int, typer.Option(min=1, max=65535)] = 5000) -> None:
     serve_ui(port)
 
 
-def init() -> None:
-    """Lay out a DVC study in this folder, with its own conf/ to edit. It overwrites nothing."""
-    from missfit.study.config.scaffold import init_study
+def init(
+    table: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Lay out a pipeline for this table instead.")
+    ] = None,
+    target: Annotated[str | None, flags.column("The table's column to predict.")] = None,
+    *,
+    options: Any,
+) -> None:
+    """Lay out a DVC study, or a pipeline for your own table, here. It overwrites nothing."""
+    from missfit.study.config import scaffold
 
-    written, kept = init_study()
-    print(
-        f"Wrote {len(written)} files" + (f", and kept {len(kept)} that were here." if kept else ".")
-    )
-    print("`dvc repro` runs the study that params.yaml names.")
+    if table is None and target is None and not options.given():
+        written, kept = scaffold.init_study()
+        others = f", and kept {len(kept)} that were here" * bool(kept)
+        print(f"Wrote {len(written)} files{others}.")
+        print("`dvc repro` runs the study that params.yaml names.")
+        return
+    if table is None or target is None:
+        raise MissfitError("A pipeline for your own table needs both --table and --target.")
+    from missfit.tables import Target, read_cells
+    from missfit.tables.schema import check_named_columns
+
+    cells = read_cells(table, options)
+    check_named_columns(options, cells.columns)
+    label = flags.column_named(target, cells.columns, "target")
+    Target.infer(cells[label], options=options)
+    reading = {flags.READING_KEYS.get(name, name): value for name, value in options.given().items()}
+    print("\n".join(scaffold.init_pipeline(table, {"target": str(label)} | reading)))
 
 
 def _file(help: str) -> Any:
@@ -113,8 +134,9 @@ def analyze(
     """Turn a study's result tables into statistics, figures and one HTML report."""
     from missfit.study.analysis.setting import Options
     from missfit.study.report import write_study_report
-    from missfit.tracking import log_report
+    from missfit.tracking import experiment_name, log_report
 
+    experiment = experiment_name(None)
     options = Options(tuple(reference or ()), margin, unit)
     page = write_study_report(
         scores,
@@ -128,11 +150,11 @@ def analyze(
         options=options,
     )
     typer.echo(f"The report is {page}")
-    log_report(out, {"scores": scores, **vars(options)})
+    log_report(out, {"scores": scores, **vars(options)}, experiment)
 
 
 def register(app: typer.Typer) -> None:
     hydra_arguments = {"allow_extra_args": True, "ignore_unknown_options": True}
     app.command(context_settings=hydra_arguments)(run)
-    for command in (stage, log, ui, init, analyze):
+    for command in (stage, log, ui, flags.with_reading_flags(init), analyze):
         app.command()(command)

@@ -32,7 +32,7 @@ def diagnose_out_of_fold(
 def diagnose(resampled: Resampled, class_weights: Vector) -> Diagnostics:
     predictions, truth = resampled.predictions, resampled.truth
     weights = truth.once[:, 0].astype(np.float64)
-    bins = _bins(*_paired(predictions, truth), weights)
+    bins = _bins(*paired(predictions, truth), weights)
     line = zip(("slope", "intercept"), resampled.intervals(_calibration).tolist(), strict=True)
     calibration = tuple(Estimate(name, *found) for name, found in line)
     if truth.is_regression:
@@ -57,7 +57,7 @@ def diagnose(resampled: Resampled, class_weights: Vector) -> Diagnostics:
     )
 
 
-def _paired(predictions: Matrix, truth: Truth) -> tuple[Vector, Vector]:
+def paired(predictions: Matrix, truth: Truth) -> tuple[Vector, Vector]:
     """Predicted and observed. With several classes: the top probability, and being right."""
     if predictions.shape[1] > 1:
         return predictions.max(axis=1), (predictions.argmax(axis=1) == truth.codes) * 1.0
@@ -104,7 +104,7 @@ def _calibration(predictions: Matrix, truth: Truth, weights: Matrix) -> Matrix:
 
     For classes both are of a logistic regression on the predicted log-odds.
     """
-    x, observed = _paired(predictions, truth)
+    x, observed = paired(predictions, truth)
     if not truth.is_regression:
         x = np.clip(x, 1e-9, 1 - 1e-9)
         x = np.log(x / (1 - x))
@@ -121,7 +121,8 @@ def _regressed(
     products = (design[:, :, None] * design[:, None]).reshape(len(design), -1)
 
     def step(fitted: Vector, weights: Matrix) -> Matrix:
-        mean, variance = (design @ fitted + offset)[:, None], np.ones(1)
+        mean: Matrix = (design @ fitted + offset)[:, None]
+        variance: Matrix = np.ones(1)
         if not truth.is_regression:
             mean = probabilities(mean)
             variance = mean * (1 - mean)
@@ -137,7 +138,7 @@ def _regressed(
         if truth.is_regression or not size > 1e-6:
             # From the fit to all entries, one Newton step all but reaches a resample's.
             return fitted + step(fitted, weights)
-        fitted = fitted + change / max(size / 2, 1)  # longer steps overshoot
+        fitted += change / max(size / 2, 1)  # longer steps overshoot
     return np.full((weights.shape[1], width), np.nan)
 
 

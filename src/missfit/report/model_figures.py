@@ -8,8 +8,10 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import NullFormatter, PercentFormatter
 
 from missfit.model.findings import Comparison, PredictionGroups, Roc
+from missfit.model.model import class_name
 from missfit.report.page import WIDTH, imputer_looks, short_label, svg_figure
 from missfit.screening import Screening
+from missfit.tables import Target
 
 BLUE, GREY, PALE = "#0072B2", "#777777", "#ececec"
 DECISION_COLORS = {"worth it": "#00795a", "not worth it": "#666666", "can't tell": "#a86a00"}
@@ -66,8 +68,8 @@ def _unit_square(xlabel: str, ylabel: str) -> tuple[Figure, Axes]:
 
 
 @svg_figure
-def roc_curves(rocs: Sequence[Roc], classes: Sequence[object]) -> Figure:
-    """`classes` holds the label of each curve."""
+def roc_curves(rocs: Sequence[Roc], target: Target) -> Figure:
+    classes = map(class_name, target.decode([roc.class_code for roc in rocs]).tolist())
     figure, axes = _unit_square("false positive rate", "sensitivity")
     curves = [
         axes.plot([0, *np.linspace(0, 1, len(roc.sensitivity))], [0, *roc.sensitivity])[0]

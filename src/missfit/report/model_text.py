@@ -8,7 +8,7 @@ from missfit.model.findings import BASELINE, INDICATORS, NATIVE, Comparison, Est
 from missfit.model.model import Model
 from missfit.tables.frames import listing
 
-PROSE = {"auc": "AUC", "f1": "F1", "r2": "R²", "rmse": "RMSE", "mae": "MAE"}
+PROSE = {"auc": "AUC", "f1": "F1", "r2": "R²", "rmse": "RMSE", "mae": "MAE", "brier": "Brier"}
 PROSE |= {"mean_mode": "mean/mode", "missforest": "MissForest", "soft_impute": "SoftImpute"}
 PROSE |= {"ppca": "PPCA", "dae": "DAE", "gain": "GAIN", "svm": "SVM", "native": "unfilled gaps"}
 PROSE |= {"knn": "k-nearest neighbours", "auto": "AutoImputer", "iterative": "iterative imputation"}
@@ -53,10 +53,6 @@ def estimate_sentence(findings: Findings) -> str:
 def _with_interval(estimate: Estimate) -> str:
     low, high = number(estimate.low), number(estimate.high)
     return f"{number(estimate.value)} (95% interval {low} to {high})"
-
-
-def scores_text(scores: Mapping[str, float]) -> str:
-    return ", ".join(f"{prose(metric)} {number(value)}" for metric, value in scores.items())
 
 
 def verdict_sentences(findings: Findings) -> list[str]:
@@ -148,10 +144,9 @@ def features_sentence(model: Model, most: int = 5) -> str:
     return f"The model reads {len(names)} of {n_columns} columns: {listing(names, most)}."
 
 
-def summary_lines(model: Model, test_scores: Mapping[str, float] | None) -> list[str]:
+def summary_lines(model: Model, tested: str | None) -> list[str]:
     """At most nine lines, which leaves the tenth for where things were saved."""
     findings = model.findings
-    tested = f" On the test table: {scores_text(test_scores)}." if test_scores else ""
     warnings = " ".join(findings.warnings())
     cut = ""
     if (threshold := model.threshold) is not None:
@@ -160,7 +155,8 @@ def summary_lines(model: Model, test_scores: Mapping[str, float] | None) -> list
         warnings and f"Warning: {warnings}",
         " ".join([task_sentence(model), *findings.screening.remarks()]),
         " ".join(findings.screening.decisions()),
-        estimate_sentence(findings) + tested + cut,
+        estimate_sentence(findings) + cut,
+        tested,
         *verdict_sentences(findings),
         f"{model_sentence(model)} {features_sentence(model)}",
         " ".join(findings.not_tried),

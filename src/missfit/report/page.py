@@ -48,8 +48,8 @@ def cell_text(value: Any) -> str:
         return str(value)
     number = float(value)
     if isinstance(value, Integral) or abs(number) >= 10_000:
-        return f"{number:,.0f}"
-    return f"{number:.4g}" if abs(number) >= 0.1 else f"{number:.2g}"
+        return f"{number:z,.0f}"
+    return f"{number:.4g}" if abs(number) >= 0.1 else f"{number:z.2g}"
 
 
 def write_page(template: str | Path, path: Path, **context: Any) -> Path:

@@ -1,12 +1,15 @@
 """What the run of a fit or a report holds, apart from how MLflow stores it."""
 
 import hashlib
+import os
 import shutil
+import subprocess
 import time
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 from uuid import uuid4
 
 if TYPE_CHECKING:
@@ -14,8 +17,22 @@ if TYPE_CHECKING:
 
 EXPERIMENT = "missfit"
 MODEL = "model"  # the folder among a run's artifacts that becomes its pyfunc model
-if TYPE_CHECKING:
-    from missfit.model.model import Model
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """Which file a model was fitted on. None of its cells is here."""
+
+    path: Path
+    digest: str  # the file's MD5, which is how dvc.lock names it too
+    n_rows: int
+    n_columns: int
+
+    @classmethod
+    def of(cls, path: Path, n_rows: int, n_columns: int) -> Self:
+        with path.open("rb") as file:
+            digest = hashlib.file_digest(file, lambda: hashlib.md5(usedforsecurity=False))
+        return cls(path.resolve(), digest.hexdigest(), n_rows, n_columns)
 
 
 @dataclass(frozen=True)
@@ -28,6 +45,8 @@ class Run:
     tags: Mapping[str, Any] = field(default_factory=dict)
     started: float = field(default_factory=time.time)
     finished: float = field(default_factory=time.time)
+    dataset: Dataset | None = None
+    lists_model: bool = False  # on MLflow's Models page, which a study's hundreds would swamp
 
 
 def flatten(config: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
@@ -46,13 +65,11 @@ def flatten(config: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
 def model_metrics(model: "Model", storable: bool = True) -> dict[str, float]:
     """The estimates, seconds and size that every fitted model logs."""
     from missfit.model.folder import size_bytes
+    from missfit.report.metrics import estimate_metrics
 
     findings = model.findings
     return {
-        "cv_score": findings.cv_score,
-        "bbc_cv_score": findings.estimate.value,
-        "bbc_cv_low": findings.estimate.low,
-        "bbc_cv_high": findings.estimate.high,
+        **estimate_metrics(model),
         **{f"{step}_seconds": seconds for step, seconds in findings.seconds.items()},
         **({"model_size_bytes": size_bytes(model)} if storable else {}),
     }
@@ -71,8 +88,9 @@ def fit_run(
     model: "Model",
     model_folder: Path,
     params: Mapping[str, Any],
-    test_scores: Mapping[str, float] | None,
+    metrics: Mapping[str, float],
     artifacts: Sequence[Path],
+    dataset: Dataset | None,
 ) -> Run:
     """The run of a `missfit fit`, laid out like that of a study's cell."""
 
@@ -87,16 +105,29 @@ def fit_run(
         key=uuid4().hex,
         name=f"fit_{model_folder.name}",
         params=flatten(params),
-        metrics=model_metrics(model) | dict(test_scores or {}),
+        metrics=model_metrics(model) | dict(metrics),
         tags={
             "kind": "fit",
             "task": model.target.task,
             "metric": findings.estimate.metric,
             "model_folder": model_folder,
+            **_versions(),
         },
         started=time.time() - findings.seconds["total"],
         write_artifacts=write_artifacts,
+        dataset=dataset,
+        lists_model=True,
     )
+
+
+def _versions() -> dict[str, str]:
+    """The current folder's Git commit and the DVC experiment that is running, where there are."""
+    tags = {"dvc_experiment": os.environ.get("DVC_EXP_NAME", "")}
+    with suppress(OSError):  # Git is not installed
+        command = ["git", "rev-parse", "--verify", "--quiet", "HEAD"]
+        commit = subprocess.run(command, capture_output=True, text=True).stdout
+        tags["mlflow.source.git.commit"] = commit.strip()
+    return {name: value for name, value in tags.items() if value}
 
 
 def report_run(folder: Path, params: Mapping[str, Any]) -> Run:

@@ -1,8 +1,11 @@
 """Logging finished runs, each exactly once, without letting a tracking fault cost any work."""
 
+import json
+import os
 import re
+import shutil
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from functools import cached_property
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -17,12 +20,11 @@ from missfit.tracking.database import (
     without_credentials,
 )
 from missfit.tracking.pyfunc import wrap_as_pyfunc
-from missfit.tracking.runs import EXPERIMENT, MODEL, Run, fit_run, report_run
+from missfit.tracking.runs import EXPERIMENT, MODEL, Dataset, Run, report_run
 
 if TYPE_CHECKING:
     from mlflow import MlflowClient
-
-    from missfit.model.model import Model
+    from mlflow.entities import DatasetInput
 
 KEY_TAG = "missfit_key"
 FOLDER_TAG = "missfit_folder"
@@ -70,7 +72,7 @@ class Tracker:
 
     def _log(self, run: Run) -> str:
         client, experiment, folder = self._connection
-        from mlflow.entities import Metric, Param
+        from mlflow.entities import LoggedModelOutput, Metric, Param
 
         found = client.search_runs([experiment], f"tags.{KEY_TAG} = '{run.key}'")
         for earlier in found:
@@ -88,13 +90,27 @@ class Tracker:
             run_id = client.create_run(
                 experiment, started, tags, run.name[:LONGEST_NAME]
             ).info.run_id
+            params = {_name(key): _value(value) for key, value in run.params.items()}
+            owner: dict[str, Any] = {}
+            if run.dataset:
+                client.log_inputs(run_id, [_as_input(run.dataset)])
+            if run.lists_model:
+                # MLflow finds it under runs:/RUN_ID/model too, so the run needs no copy.
+                model_id = client.create_logged_model(
+                    experiment, MODEL, run_id, tags, params
+                ).model_id
+                client.log_model_artifacts(model_id, str(Path(name, MODEL)))
+                shutil.rmtree(Path(name, MODEL))
+                client.log_outputs(run_id, [LoggedModelOutput(model_id, 0)])
+                client.finalize_logged_model(model_id, "READY")
+                owner = {"model_id": model_id}
             client.log_batch(
                 run_id,
                 [
-                    Metric(_name(key), float(value), finished, 0)
+                    Metric(_name(key), float(value), finished, 0, **owner)
                     for key, value in run.metrics.items()
                 ],
-                [Param(_name(key), _value(value)) for key, value in run.params.items()],
+                [Param(*pair) for pair in params.items()],
                 synchronous=True,
             )
             client.log_artifacts(run_id, name)
@@ -103,15 +119,24 @@ class Tracker:
         return run_id
 
 
-def log_fit(
-    model: "Model",
-    model_folder: Path,
-    params: Mapping[str, Any],
-    test_scores: Mapping[str, float] | None,
-    artifacts: Sequence[Path],
-) -> str | None:
-    """Log a fitted model. Returns the run's id, or None if MLflow failed."""
-    return Tracker(EXPERIMENT).log(fit_run(model, model_folder, params, test_scores, artifacts))
+def _as_input(dataset: Dataset) -> "DatasetInput":
+    from mlflow import entities
+
+    described = entities.Dataset(
+        name=dataset.path.name,
+        digest=dataset.digest,
+        source_type="local",
+        source=json.dumps({"uri": str(dataset.path)}),
+        profile=json.dumps({"num_rows": dataset.n_rows, "num_columns": dataset.n_columns}),
+    )
+    return entities.DatasetInput(described, [entities.InputTag("mlflow.data.context", "training")])
+
+
+def experiment_name(given: str | None) -> str:
+    name = (os.environ.get("MLFLOW_EXPERIMENT_NAME") or EXPERIMENT) if given is None else given
+    if not name.strip() or len(name) > LONGEST_NAME:
+        raise MissfitError(f"An experiment's name needs 1 to {LONGEST_NAME} characters.")
+    return name
 
 
 def log_report(folder: Path, params: Mapping[str, Any], experiment: str = EXPERIMENT) -> str | None:

@@ -7,6 +7,7 @@ from pathlib import Path
 import yaml
 
 from missfit.errors import MissfitError
+from missfit.evaluate.metrics import metric_for
 from missfit.study.config.options import Settings
 from missfit.study.run.results import CACHE, CELLS, REPORT, Result, read_result
 from missfit.tracking.runs import Run, flatten, report_run
@@ -22,9 +23,10 @@ def cell_run(result: Result, *, again: bool = False) -> Run:
     names = {group: option["name"] for group, option in config.items() if isinstance(option, dict)}
     identity = names | {key: columns[key] for key in ("mechanism", "percentage", "seed")}
     metrics = record["metrics"] | best["test_scores"] | {name: best[name] for name in COUNTS}
+    metric = metric_for(record["task"]).name
     for winner in record["winners"]:
         group = f"{'indicators' if winner['indicators'] else 'plain'}/{winner['selection']}"
-        scores = winner["test_scores"] | {"cv_score": winner["cv_score"]}
+        scores = winner["test_scores"] | {f"cv_{metric}": winner["cv_score"]}
         metrics |= {f"{group}/{name}": value for name, value in scores.items()}
     settings = {key: value for key, value in flatten(config).items() if value not in (None, [])}
     tags = identity | {"kind": "cell", "task": record["task"], "winner": best["configuration"]}
