@@ -74,6 +74,7 @@ def test_a_score_outside_the_estimates_interval_is_named(evaluate, fitted, patie
     table = patients[300:]
     shuffled = table.assign(readmitted=table.readmitted[::-1].array)
     assert "and worse by more than chance" in evaluate(shuffled).out
+    assert "was for rows that have 'bmi'" in evaluate(shuffled, "--absent", "bmi").out
     flattered = table.assign(readmitted=load(fitted.model).predict(table))
     assert "better by more than chance. Has the model seen" in evaluate(flattered).out
 

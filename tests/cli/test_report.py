@@ -75,6 +75,7 @@ def test_the_report_is_whole_and_needs_no_other_file(page, fitted, patients):
         "A yes/no column",
     ):
         assert part in text
+    assert "lower where it is missing" in page.inner_text(".effects section:has-text('troponin')")
     assert all(name in text for name in patients.columns[:-1])
     assert not set(patients.patient_id) & set(text.split())
 

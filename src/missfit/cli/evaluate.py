@@ -100,6 +100,7 @@ def evaluated(
             np.concatenate(weights) if weight else None,
             None if subject is None else named[subject],
             {str(label): named[label] for label in groups},
+            absent,
         )
     return Evaluation(n_rows, bool(weight), watch.columns(), scored)
 

@@ -61,7 +61,7 @@ def split(
         f"The test rows are the latest by {time_column!r}." * bool(time_column),
         f"All rows of one {subject!r} are on one side." * bool(subject),
         "Each copied row is with its original." * bool(screening.copied_rows),
-        "Rows without a target are among the first." * bool(screening.rows_without_target),
+        "Rows without a target are not tested on." * bool(screening.rows_without_target),
     ]
     typer.echo(" ".join(filter(None, remarks)))
     for name in screening.subject_ids:

@@ -2,12 +2,12 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from itertools import pairwise
+from itertools import compress, pairwise
 
 import numpy as np
 import pandas as pd
 
-from missfit.arrays import Integers, Matrix, Sample, Vector
+from missfit.arrays import Integers, Mask, Matrix, Sample, Vector
 from missfit.errors import MissfitError
 from missfit.evaluate.bootstrap import RESAMPLES
 from missfit.evaluate.diagnostics import diagnose, paired
@@ -44,6 +44,7 @@ class Scored:
     diagnostics: Diagnostics
     subgroups: dict[str, tuple[Subgroup, ...]] = field(default_factory=dict)
     subject: str = ""  # the column whose rows were resampled together
+    absent: tuple[str, ...] = ()  # the columns that were declared so
 
 
 @dataclass(frozen=True)
@@ -65,6 +66,7 @@ def score_rows(
     weights: Vector | None,
     subjects: pd.Series | None,
     by: Mapping[str, pd.Series],
+    absent: Mask,
 ) -> Scored | None:
     """`y` is as `Target.encode` gives it. None if no row can be scored."""
     rows = np.flatnonzero(~np.isnan(y) & (True if weights is None else weights > 0))
@@ -100,6 +102,7 @@ def score_rows(
         diagnose(whole, cut),
         {name: tuple(map(subgroup, own, own.values())) for name, own in groups.items()},
         subject,
+        tuple(map(str, compress(model.required_features, absent))),
     )
 
 

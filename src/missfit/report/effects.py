@@ -38,13 +38,16 @@ def panels(model: Model) -> list[Panel]:
         what = "The prediction"
         if model.target.n_classes:
             what = f"The probability of {class_of(model, effect.output)}"
-        if np.ptp(curve) <= FLAT * widest:
+        if np.ptp(curve) <= max(FLAT * widest, WOBBLE * float(np.ptp(effect.predicted))):
             how = "hardly depends on its value"
         elif column.levels:
             among = ", of these levels," * (len(curve) < len(column.levels))
             how = f"is{among} highest for {labels[curve.argmax()]!r}"
         else:
             how = shape(curve)
+        last = effect.predicted[-1]  # only a gap's can lie outside the curve
+        if abs(last - np.clip(last, curve.min(), curve.max())) > FLAT * widest:
+            how += f", and is {'lower' if last < curve.min() else 'higher'} where it is missing"
         places = (effect.predicted - every.min()) / (np.ptp(every) or 1)
         shown = [outcome(model, each) for each in effect.predicted.tolist()]
         return Panel(effect.name, f"{what} {how}.", list(zip(labels, shown, places, strict=True)))

@@ -74,6 +74,8 @@ def against_estimate(model: Model, scored: Scored) -> str:
     better = METRICS[score.metric].sign * (score.value - expected.value) > 0
     side = "better" if better else "worse"
     opening = f"That is outside the estimate's interval ({span(expected)}), and {side}"
+    if scored.absent and not better:
+        return f"{opening}. The estimate was for rows that have {listing(scored.absent)}."
     if score.low <= expected.high and expected.low <= score.high:
         return f"{opening}. The two intervals overlap, so it may be chance."
     cause = "Has the model seen these rows?" if better else "Look for columns that drifted."
@@ -99,7 +101,9 @@ def drift_sentence(model: Model, evaluation: Evaluation) -> str:
         sentence = f"Drift in {len(names):,} of the model's {count:,} columns: {listing(names)}."
         unlabelled = model.findings.screening.rows_without_target
         if unlabelled and (not evaluation.scored or evaluation.scored.n_rows < evaluation.n_rows):
-            sentence += f" Training left out {unlabelled:,} rows without a target; this does not."
+            sentence += (
+                f" Rows without a target count here, but the fit left out its {unlabelled:,}."
+            )
     if model.population is None:
         sentence += " Refit the model to have the spread of their values compared too."
     return sentence
