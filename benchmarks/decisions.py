@@ -53,9 +53,10 @@ def exactness(options: argparse.Namespace) -> None:
             explainer = model.explainer(absent)
             ours = explainer.contributions(rows)
             off = ours.sum(axis=1) + explainer.baseline - model.outputs_of_matrix(rows)
+            correlation = np.corrcoef(ours.ravel(), exact.ravel())[0, 1]
             print(
                 f"{split.name}, {len(absent)} columns: correlation with exact values "
-                f"{np.corrcoef(ours.ravel(), exact.ravel())[0, 1]:.4f}; sums off by {abs(off).max():.0e}"
+                f"{correlation:.4f}; sums off by {abs(off).max():.0e}"
             )
 
 

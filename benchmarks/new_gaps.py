@@ -33,17 +33,21 @@ def most_needed(split: Split) -> str:
 
 def fitted_with_share(split: Split, effort: str) -> tuple:
     """Our model, and how much longer the fallback made its fit."""
-    spent, fit_fallback = [], fitting.fit_fallback
+    spent = []
 
-    def timed(*arguments):
-        started = time.process_time()
-        result = fit_fallback(*arguments)
-        spent.append(time.process_time() - started)
-        return result
+    def timed(step):
+        def run(*arguments):
+            started = time.process_time()
+            result = step(*arguments)
+            spent.append(time.process_time() - started)
+            return result
 
-    with patch.object(fitting, "fit_fallback", timed):
+        return run
+
+    steps = {name: timed(getattr(fitting, name)) for name in ("fit_fallback", "with_stand_in")}
+    with patch.multiple(fitting, **steps):
         model, seconds = fitted(split.task, split.train, effort)
-    return model, seconds / (seconds - spent[0])
+    return model, seconds / (seconds - sum(spent))
 
 
 def ratios(split: Split, options: argparse.Namespace) -> dict[str, float]:

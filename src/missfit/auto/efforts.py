@@ -37,7 +37,7 @@ EFFORTS = {
     effort.name: effort
     for effort in (
         Effort("quick", 0, (*_FREE, "ppca"), 100, 600, 2000, 60_000, 1500, 2500),
-        Effort("standard", 1, (*_FREE, *PAPERS_IMPUTERS), 200, 1200, 6000, 80_000, 2000, 3000),
+        Effort("standard", 1, (*_FREE, *PAPERS_IMPUTERS), 200, 1200, 4000, 80_000, 2000, 3000),
         Effort(
             "thorough",
             2,
@@ -91,6 +91,12 @@ def panel(size: Size) -> list[Learner]:
     ]
 
 
+def verdict_repeats(size: Size, effort: Effort) -> int:
+    """Repeats average out the luck of the folds on few rows. A wide table can't afford them."""
+    affordable = (0, 45, 400)[effort.level] // (size.columns * size.outputs)
+    return max(1, min(effort.enough_judged // size.rows, affordable, 3))
+
+
 def portfolio(size: Size, effort: Effort, hurried: bool) -> list[Learner]:
     """The learners that the ensemble is made from, cheapest first."""
     linear = [Ridge("normal", penalty) for penalty in (0.3, 3.0, 30.0)]
@@ -127,7 +133,12 @@ def fallback_budget(size: Size, effort: Effort) -> FallbackBudget:
         l2=5.0,
     )
     most_rows = (20_000, 60_000, 200_000)[level] * 50 // max(size.columns, 50)
-    return FallbackBudget((2, 2, 5)[level], (3, 8, 12)[level], max(most_rows, 2000), boosting)
+    return FallbackBudget((2, 2, 5)[level], (2.5, 8, 12)[level], max(most_rows, 2000), boosting)
+
+
+def repays_a_stand_in(size: Size) -> bool:
+    """On fewer rows the fallback is as good. On more, a second refit takes too long."""
+    return 800 <= size.rows <= 50_000
 
 
 def _is_short(size: Size) -> bool:

@@ -6,16 +6,27 @@ import numpy as np
 
 from missfit.arrays import Integers, Mask, Matrix, Sample, Vector
 from missfit.evaluate.calibration import Calibrator
+from missfit.evaluate.ensemble import blend_weights
 from missfit.evaluate.metrics import Metric
 from missfit.evaluate.truth import Truth
 from missfit.learn.boosting import Boosting, TrainingRows, export
 from missfit.long_work import check_deadline
-from missfit.model.fallback import Fallback, GapHabits, MaskedModel, encoded_with_gaps
+from missfit.model.fallback import (
+    Fallback,
+    GapHabits,
+    MaskedModel,
+    StandIn,
+    encoded_with_gaps,
+    fallback_share,
+)
 from missfit.model.features import Features
 from missfit.model.fillers import ConstantFiller
 from missfit.model.predictors import every_class, probabilities
 from missfit.model.scaling import Scaler, observed_moments
+from missfit.search.executor import Search
+from missfit.search.finishing import Finisher, Refitted
 from missfit.search.folds import Fold
+from missfit.search.training_set import FixedColumns
 from missfit.tables import Schema
 from missfit.tables.column import CODE
 
@@ -29,6 +40,8 @@ MOST_FLAGS = 30
 OWN_TARGET_SHARE = 0.3  # the rest of what a copy is taught is the ensemble's out-of-fold prediction
 MOST_CHECKED_ROWS = 1000  # of each member's held-out rows
 MOST_ABSENCE_CELLS = 3_000_000
+LEAST_NEED_OF_A_STAND_IN = 0.5  # below it, the ensemble itself loses little
+STAND_IN_MEMBERS, STAND_IN_VALIDATED = 3, 500  # more would add over a quarter to a fit's time
 
 
 @dataclass(frozen=True)
@@ -109,7 +122,7 @@ def fit_fallback(
     for place in measured:
         check_deadline()
         one = nothing | (np.arange(len(needs)) == place)
-        share = needs[place] / (1 + needs[place])
+        share = fallback_share(needs[[place]])
         without.append(calibrated(scores(one, one)) + (1 - share) * (ensemble - whole))
     predictions = np.array(without) if truth.is_regression else np.clip(without, 1e-6, 1 - 1e-6)
     merits, costs = metric.merit(predictions, truth, truth.once)[:, 0], np.zeros(len(needs))
@@ -130,6 +143,35 @@ def fit_fallback(
     )
     masked = replace(checked, X=masker.hide(checked.X, hidden))
     return FittedFallback(fallback, costs, rows_checked, masked, calibrated(masked_scores))
+
+
+def with_stand_in(
+    fitted: FittedFallback, search: Search, refitted: Refitted, positions: Integers
+) -> FittedFallback:
+    """Train the ensemble's heaviest members again, without the input that it needs most.
+
+    A model for any gap can't match one for a known gap, and this gap is the dearest.
+    """
+    fallback, validation = fitted.fallback, search.validation
+    lacks = int(fallback.needs.argmax())
+    if fallback.needs[lacks] < LEAST_NEED_OF_A_STAND_IN or len(fallback.needs) == 1:
+        return fitted
+    validated = np.cumsum([len(fold.valid) for fold in validation.folds])
+    validation = replace(
+        validation,
+        folds=validation.folds[: 1 + int(np.searchsorted(validated, STAND_IN_VALIDATED))],
+        choose_columns=FixedColumns(positions[fallback.inputs != lacks]),
+        progress=None,
+    )
+    members = [search.space[index] for index in refitted.indices[:STAND_IN_MEMBERS]]
+    finisher = Finisher(Search(search.sample, members, validation).run())
+    truth, metric = finisher.search.truth, validation.metric
+    without = finisher.refit(blend_weights(finisher.scores, truth))
+    sides = np.array([refitted.out_of_fold[: len(truth.fold)], without.out_of_fold])
+    costs = fitted.absence_costs.copy()
+    costs[lacks] = max(-np.diff(metric.merit(sides, truth, truth.once)[:, 0]).item(), 0)
+    fallback = replace(fallback, stand_in=StandIn(lacks, without.ensemble))
+    return replace(fitted, fallback=fallback, absence_costs=costs)
 
 
 class Masker:

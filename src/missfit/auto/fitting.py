@@ -14,7 +14,7 @@ from missfit.auto import efforts
 from missfit.auto.choices import DEFAULT, chosen_learners, chosen_ways, following, listed
 from missfit.auto.efforts import Effort, Size
 from missfit.auto.explanation import equivalent_features, fit_population, influence
-from missfit.auto.fallback import fit_fallback
+from missfit.auto.fallback import fit_fallback, with_stand_in
 from missfit.auto.intervals import fit_error_spread
 from missfit.auto.problem import Problem
 from missfit.auto.verdict import Contest, recommended
@@ -44,7 +44,6 @@ CLOSING_SHARE = 0.35
 REFIT_ALLOWANCE = 1.5
 VERDICT_SHARE = 0.3  # of the time limit, and of the progress bar
 SEARCH_ENDS, REFIT_ENDS = 0.7, 0.9  # on the progress bar
-MOST_REPEATS = 3  # of the verdict's folds; more narrow its intervals no further
 
 
 @dataclass(frozen=True)
@@ -125,7 +124,7 @@ class Fit:
                 parameters=request.parameters,
                 labels=problem.labels,
             )
-            self.model = self._completed(model, validation.folds).timed_from(started)
+            self.model = self._completed(model, search, refitted).timed_from(started)
             report_progress(1.0)
 
     def compare_ways(self) -> tuple[Comparison, ...]:
@@ -135,8 +134,8 @@ class Fit:
             return ()
         judged_on = self.size._replace(rows=min(self.size.rows, effort.most_judged_on))
         panel = chosen_learners(request.learners, efforts.panel(judged_on))
-        repeats = min(effort.enough_judged // self.size.rows, MOST_REPEATS) if effort.level else 1
-        folds = _enough_folds(problem, 5, max(repeats, 1), effort.enough_judged, request.seed)
+        repeats = efforts.verdict_repeats(self.size, effort)
+        folds = _enough_folds(problem, 5, repeats, effort.enough_judged, request.seed)
         folds = _thinned(folds, problem.sample, effort.most_judged_on, 2 * effort.enough_judged)
         now = time.time()
         validation = self._validation(folds, self._progress(VERDICT_SHARE, 0.0))
@@ -220,10 +219,10 @@ class Fit:
         resamples = truth.resamples(RESAMPLES, validation.seed)
         return estimate_of(metric, metric.merit(blended[None], truth, resamples)[0], truth)
 
-    def _completed(self, model: Model, folds: list[Fold]) -> Model:
+    def _completed(self, model: Model, search: Search, refitted: Refitted) -> Model:
         """Add what serves new gaps, intervals and explanations. A time limit only hurries it."""
         request, problem = self.request, self.problem
-        sample = problem.sample
+        sample, folds = problem.sample, search.validation.folds
         if len(model.positions) < model.width:
             sample = sample.columns(model.positions)
         effort = efforts.EFFORTS["quick"] if request.deadline < math.inf else request.effort
@@ -233,6 +232,8 @@ class Fit:
         fitted = fit_fallback(
             sample, model.schema, folds, predicted, moves, request.metric, budget, request.seed
         )
+        if request.deadline == math.inf and efforts.repays_a_stand_in(self.size):
+            fitted = with_stand_in(fitted, search, refitted, model.positions)
         estimate, findings = model.findings.estimate, model.findings
         without = np.clip(
             estimate.value - request.metric.sign * fitted.absence_costs, *request.metric.limits

@@ -31,23 +31,26 @@ def blend(scores: Matrix, truth: Truth, metric: Metric, seed: int) -> Blend:
     Each resample repeats all of it, calibration included, so the estimate covers every choice.
     """
     calibrator = Calibrator(scores, truth)
-    shrinkage = SHRINKAGE_ROWS / truth.n_units
-
-    def made_on(counts: Vector) -> tuple[Vector, Matrix]:
-        predictions = calibrator.predictions(counts)
-        drawn = np.flatnonzero(counts)
-        errors = (predictions[:, drawn] - truth.targets[drawn]) * np.sqrt(counts[drawn, None])
-        errors = errors.reshape(len(errors), -1)
-        weights = _stack(errors, shrinkage)
-        members = np.flatnonzero(weights)
-        return weights, np.tensordot(weights[members], predictions[members], 1)
-
+    merits = []
     count = int(np.clip(MOST_RESAMPLED_SCORES // scores.size, LEAST_RESAMPLES, MOST_RESAMPLES))
-    merits = [
-        metric.merit(made_on(counts)[1][None], truth, truth.left_out(counts[:, None])).item()
-        for counts in truth.resamples(count, seed).T
-    ]
-    return Blend(made_on(truth.once[:, 0])[0], np.array(merits))
+    for counts in truth.resamples(count, seed).T:
+        predictions = calibrator.predictions(counts)
+        weights = _weights(predictions, truth, counts)
+        members = np.flatnonzero(weights)
+        blended = np.tensordot(weights[members], predictions[members], 1)
+        merits.append(metric.merit(blended[None], truth, truth.left_out(counts[:, None])).item())
+    return Blend(_weights(calibrator.predictions(), truth, truth.once[:, 0]), np.array(merits))
+
+
+def blend_weights(scores: Matrix, truth: Truth) -> Vector:
+    """`blend` without its estimate."""
+    return _weights(Calibrator(scores, truth).predictions(), truth, truth.once[:, 0])
+
+
+def _weights(predictions: Matrix, truth: Truth, counts: Vector) -> Vector:
+    drawn = np.flatnonzero(counts)
+    errors = (predictions[:, drawn] - truth.targets[drawn]) * np.sqrt(counts[drawn, None])
+    return _stack(errors.reshape(len(errors), -1), SHRINKAGE_ROWS / truth.n_units)
 
 
 def _stack(errors: Matrix, shrinkage: float) -> Vector:

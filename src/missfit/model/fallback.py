@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from missfit.arrays import Integers, Mask, Matrix, Vector
+from missfit.model.ensemble import Ensemble
 from missfit.model.features import Features
 from missfit.model.packing import stored
 from missfit.model.predictors import probabilities
@@ -13,6 +14,16 @@ from missfit.model.scaling import Scaler
 from missfit.model.trees import Trees
 
 ACCIDENT_RATES = (0.15, 0.35)  # of a row's cells; a rate of one cell a row joins these
+
+
+def fallback_share(lost: Vector) -> Vector:
+    """How much of a prediction is the fallback's, for a row that has lost so much in `needs`.
+
+    A slight loss leaves the ensemble the better of the two. Its errors then add up faster than the
+    losses do, since it can't use one column for another.
+    """
+    odds = 1.5 * lost * (1 + 1.5 * lost)
+    return odds / (1 + odds)
 
 
 @stored("gap_habits")
@@ -70,6 +81,15 @@ def encoded_with_gaps(features: Features, scaled: Matrix) -> Matrix:
     return np.where(np.isnan(scaled[:, features.sources()]), np.nan, features.apply(scaled))
 
 
+@stored("stand_in")
+@dataclass(frozen=True)
+class StandIn:
+    """A second ensemble, trained without the input that the first needs most."""
+
+    lacks: int
+    ensemble: Ensemble
+
+
 @stored("fallback")
 @dataclass(frozen=True)
 class Fallback:
@@ -87,11 +107,10 @@ class Fallback:
     slope: float
     offset: Vector
     is_regression: bool
+    stand_in: StandIn | None = None
 
-    def shares(self, X: Matrix, absent: Mask) -> Vector:
-        """How much of each row's prediction is the fallback's: more, the more the row has lost."""
-        lost = self.habits.accidents(np.isnan(X[:, self.gap_columns]), absent) @ self.needs
-        return lost / (1 + lost)
+    def accidents(self, X: Matrix, absent: Mask) -> Matrix:
+        return self.habits.accidents(np.isnan(X[:, self.gap_columns]), absent)
 
     def for_ensemble(self, X: Matrix, absent: Mask) -> Matrix:
         """The ensemble would read an absent input's gaps as the informative ones of training."""

@@ -19,7 +19,7 @@ from missfit.arrays import Integers, Mask, Matrix, Vector
 from missfit.errors import MissfitError, MissfitWarning, unknown_choice
 from missfit.model import folder as store
 from missfit.model.ensemble import Ensemble
-from missfit.model.fallback import Fallback
+from missfit.model.fallback import Fallback, fallback_share
 from missfit.model.findings import Findings
 from missfit.model.intervals import ErrorSpread
 from missfit.model.packing import stored
@@ -166,12 +166,20 @@ class Model:
     def _predict(self, X: Matrix, absent: Mask) -> Matrix:
         fallback, wide = self.fallback, np.full((len(X), self.width), np.nan)
         wide[:, self.positions] = fallback.for_ensemble(X, absent) if fallback else X
-        outputs = self.ensemble.predict(wide)
-        if fallback and (shares := fallback.shares(X, absent)).any():
-            rows = np.flatnonzero(shares)
-            outputs[rows] += shares[rows, None] * (
-                fallback.predict(X[rows], absent) - outputs[rows]
-            )
+        if not fallback or not (accidents := fallback.accidents(X, absent)).any():
+            return self.ensemble.predict(wide)
+        outputs, ordinary = np.empty((len(X), self.n_outputs)), np.ones(len(X), bool)
+        if stand_in := fallback.stand_in:
+            ordinary = accidents[:, stand_in.lacks] < 0.5
+            if not ordinary.all():
+                outputs[~ordinary] = stand_in.ensemble.predict(wide[~ordinary])
+                accidents[~ordinary, stand_in.lacks] = 0
+        if ordinary.any():
+            outputs[ordinary] = self.ensemble.predict(wide[ordinary])
+        shares = fallback_share(accidents @ fallback.needs)
+        if len(rows := np.flatnonzero(shares)):
+            change = fallback.predict(X[rows], absent) - outputs[rows]
+            outputs[rows] += shares[rows, None] * change
         return outputs
 
     def bounded(self, outputs: Matrix) -> Matrix:
@@ -184,7 +192,8 @@ class Model:
         if not (isinstance(level, int | float) and 0 < level < 1):
             raise MissfitError(f"An interval's level is between 0 and 1, such as 0.9, not {level}.")
         spread, fallback = (self.part(name, "give intervals") for name in ("spread", "fallback"))
-        reach = spread.reach(fallback, X, outputs, fallback.shares(X, absent), level)
+        shares = fallback_share(fallback.accidents(X, absent) @ fallback.needs)
+        reach = spread.reach(fallback, X, outputs, shares, level)
         return self.bounded(outputs + reach[:, None] * [-1, 1])
 
     def explainer(self, absent: Mask) -> Explainer:

@@ -56,6 +56,14 @@ class TrainingSet:
 
 
 @dataclass(frozen=True)
+class FixedColumns:
+    columns: Integers
+
+    def __call__(self, sample: Sample) -> Integers:
+        return self.columns
+
+
+@dataclass(frozen=True)
 class ColumnBudget:
     """Drops the weakest inputs round by round, so that of two twins one survives.
 
