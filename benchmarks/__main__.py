@@ -1,4 +1,4 @@
-"""Runs every benchmark in turn, which takes about five hours. Each also runs alone."""
+"""Runs every benchmark in turn, which takes about eight hours. Each also runs alone."""
 
 import subprocess
 import sys
@@ -13,7 +13,13 @@ BENCHMARKS = [
     "draws",
     "grid_search",
     "honesty",
+    "verdict",
+    "new_gaps",
+    "decisions",
+    "screening",
     "accuracy",
+    "sizes",
+    "scale",
     "growth",
 ]
 

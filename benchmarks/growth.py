@@ -1,4 +1,4 @@
-"""How CPU time and peak memory grow with rows and with columns, each fit in a new process.
+"""How the imputers' CPU time and memory grow with rows and columns, each fit in a new process.
 
 An exponent is the logarithm of the ratio between the two largest sizes that were run, which are a
 factor of ten apart. Memory is the peak above what the process held before the table was made.
@@ -8,21 +8,16 @@ import argparse
 import resource
 import time
 from concurrent.futures import ProcessPoolExecutor
-from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
 
-from missfit import AutoClassifier
-from missfit.auto import efforts
 from missfit.impute import IMPUTERS
 
 SWEEPS = {
     "rows": [(1000, 20), (10_000, 20), (100_000, 20)],
     "columns": [(1000, 20), (1000, 200), (1000, 2000)],
-    "large": [(100_000, 50)],
 }
-EFFORTS = ["quick", "standard", "thorough"]
 # Cost is proportional to trees, sweeps and steps, so fewer of them leave the exponents as they are.
 SHORTENED = {
     "missforest": {"n_estimators": 5, "max_iter": 2},
@@ -36,19 +31,7 @@ def fit(system: str, n_rows: int, n_columns: int) -> None:
     factors = random.normal(size=(n_rows, 5))
     X = factors @ random.normal(size=(5, n_columns)) + random.normal(size=(n_rows, n_columns))
     X[random.random(X.shape) < 0.2] = np.nan
-    y = factors[:, 0] + factors[:, 1] * factors[:, 2] + random.normal(size=n_rows) > 0
-    if system == "thorough":
-        # Its cost is also proportional to its folds and imputer settings; it gets one of each.
-        grids = {
-            name: {key: [value] for key, value in SHORTENED.get(name, {}).items()}
-            for name in efforts.GRIDS
-        }
-        with patch.dict(efforts.GRIDS, grids), patch.dict(efforts.ENOUGH_VALIDATED, thorough=1):
-            AutoClassifier(system, n_jobs=1).fit(X, y)
-    elif system in EFFORTS:
-        AutoClassifier(system, n_jobs=1).fit(X, y)
-    else:
-        IMPUTERS[system](**SHORTENED.get(system, {})).fit(X).transform(X)
+    IMPUTERS[system](**SHORTENED.get(system, {})).fit(X).transform(X)
 
 
 def measure(system: str, n_rows: int, n_columns: int) -> dict:
@@ -64,7 +47,7 @@ def measure(system: str, n_rows: int, n_columns: int) -> dict:
 
 def main(arguments: list[str] | None = None) -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--systems", nargs="+", default=[*IMPUTERS, *EFFORTS])
+    parser.add_argument("--systems", nargs="+", default=list(IMPUTERS))
     parser.add_argument("--sweeps", nargs="+", choices=SWEEPS, default=list(SWEEPS))
     parser.add_argument("--most-cells", type=float, default=np.inf, help="skip larger tables")
     options = parser.parse_args(arguments)

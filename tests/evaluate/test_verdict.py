@@ -51,7 +51,6 @@ def test_repeating_the_same_predictions_does_not_narrow_the_interval():
 
 def test_an_interval_is_that_of_the_posterior_on_a_grid(monkeypatch):
     monkeypatch.setattr(verdict, "REFIT_SPREAD", 0.0)
-    monkeypatch.setattr(verdict, "LEAST_SPREAD", 0.0)
     grid = np.linspace(-0.2, 0.2, 40_001)
     density = norm.pdf(grid, 0, verdict.GAINS_SPREAD * 0.02) * norm.pdf(0.03, grid, 0.015)
     below = density.cumsum() / density.sum()
@@ -87,7 +86,7 @@ def test_a_handful_of_rows_settles_nothing():
         ((0.001, "can't tell"), (0.0, "not worth it"), "mean_mode ppca dae", "mean_mode"),
         ((0.009, "can't tell"), (0.0, "not worth it"), "mean_mode ppca dae", "ppca"),
         ((0.008, "not worth it"), (0.0, "not worth it"), "mean_mode ppca dae", "mean_mode"),
-        ((0.02, "worth it"), (0.0205, "worth it"), "mean_mode ppca dae", "ppca"),
+        ((0.02, "worth it"), (0.0201, "worth it"), "mean_mode ppca dae", "ppca"),
         ((0.03, "can't tell"), (0.02, "worth it"), "mean_mode ppca dae", "dae"),
         ((0.02, "worth it"), (-0.1, "not worth it"), "dae", "dae"),
     ],

@@ -16,6 +16,7 @@ from missfit.learn.forests import ExtraTrees, Forest
 from missfit.learn.kernel_ridge import KernelRidge
 from missfit.learn.network import Network
 from missfit.learn.ridge import Ridge
+from missfit.search.finishing import LEAST_ROWS_OF_A_HUGE_TABLE
 
 
 @dataclass(frozen=True)
@@ -61,7 +62,6 @@ SHORT_TRAINING: dict[str, dict[str, object]] = {
 # These fit a forest for every column, or layers as wide as the table.
 MOST_COLUMNS_OF_IMPUTER = {"missforest": 500, "dae": 500, "gain": 500, "auto": 500}
 MOST_ROWS_OF_A_SHORT_TABLE = 1500  # with fewer, rows set aside to stop a training are too few
-LEAST_ROWS_OF_A_HUGE_TABLE = 250_000  # from here only boosting repays its time and memory
 MOST_ROWS_FOR_QUICK_KERNELS = 1000  # beyond it, further kernels would double `quick`'s time
 LEAST_ROWS_FOR_NETWORKS = 100  # on fewer they add nothing to ridge and the kernels
 ROWS_A_CENTRE_SERVES = 3  # a centre for every two rows takes 1.4 times as long, and gains nothing

@@ -18,8 +18,8 @@ from missfit.search.space import Imputation
 
 # Shares of the margin that a way must be expected to gain before it is recommended. A multivariate
 # imputer makes a model larger and slower, and makes it read every column.
-NATIVE_TOLL, IMPUTER_TOLL = 0.1, 0.4
-TIE = 0.1  # of the margin; ways that are this close go to the one that is listed first
+NATIVE_TOLL, IMPUTER_TOLL = 0.1, 0.2
+TIE = 0.02  # of the margin; ways that are this close go to the one that is listed first
 
 
 class Contest:

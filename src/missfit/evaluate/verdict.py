@@ -23,7 +23,6 @@ SIMULATED_SCORES = 60_000
 # spread, and how far a gain moves between the folds' models and a refit on all rows.
 GAINS_SPREAD = 1.0
 REFIT_SPREAD = 0.3
-LEAST_SPREAD = 0.0
 
 
 class PairedGain(NamedTuple):

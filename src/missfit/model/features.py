@@ -170,7 +170,8 @@ class Features:
             X, numbers if most_ramps else numbers[:0], most_ramps, spare_ties=encoding == "neural"
         )
         features = cls(warps, one_hot, ramps, tuple(means for means, _ in fitted))
-        return features, np.hstack([one_hot.apply(X), ramps.apply(X), *(own for _, own in fitted)])
+        parts = [one_hot.apply(X), ramps.apply(X), *(own for _, own in fitted)]
+        return features, np.hstack(parts, dtype=X.dtype)
 
     def apply(self, X: Matrix) -> Matrix:
         X = _warped(X, self.warps)

@@ -127,4 +127,5 @@ class OneHot:
 
     def apply(self, X: Matrix) -> Matrix:
         spread = X[:, self.source]
-        return np.where(self._is_number | np.isnan(spread), spread, spread == self.level)
+        np.copyto(spread, spread == self.level, where=~(self._is_number | np.isnan(spread)))
+        return spread

@@ -31,8 +31,9 @@ from missfit.search.tasks import explaining_machine_faults
 from missfit.search.training_set import ColumnChoice, TrainingSet
 from missfit.tables import Schema, Target
 
-# From here on a refit has few members, and each keeps all cores busy by itself.
-LEAST_ROWS_TO_SHARE_CORES = 250_000
+# From here only boosting repays its time and memory, and it keeps all cores busy by itself.
+LEAST_ROWS_OF_A_HUGE_TABLE = 250_000
+ROWS_PREPARED_AT_ONCE = 10_000
 
 
 @dataclass(frozen=True)
@@ -58,7 +59,12 @@ class Refitter:
         self, sample: Sample, seed: int, choose: ColumnChoice | None = None, fenced: bool = False
     ) -> None:
         self.sample, self.seed = sample, seed
-        self.training = TrainingSet(sample, choose, fenced)
+        self.is_huge = len(sample.y) >= LEAST_ROWS_OF_A_HUGE_TABLE
+        learned_from = sample
+        if self.is_huge:  # scales and fills settle on far fewer rows
+            rows = np.random.default_rng(seed).permutation(len(sample.y))
+            learned_from = sample.rows(rows[: LEAST_ROWS_OF_A_HUGE_TABLE // 2])
+        self.training = TrainingSet(learned_from, choose, fenced)
         self.threads = 1  # that one learner may use
         self._prepared: dict[Imputation, Prepared] = {}
         self._designs: dict[tuple, tuple[Integers, Design]] = {}
@@ -74,12 +80,23 @@ class Refitter:
                 (filler,) = estimator.fit_fillers([job])
             fitted = time.thread_time()
             preparation = Preparation(training.columns, training.scaler, filler)
-            rows = preparation.apply(self.sample.X)
+            rows = self._prepared_rows(preparation)
             seconds_a_row = (time.thread_time() - fitted) / len(rows)
             self._prepared[imputation] = Prepared(
                 preparation, rows, fitted - started, seconds_a_row
             )
         return self._prepared[imputation]
+
+    def _prepared_rows(self, preparation: Preparation) -> Matrix:
+        """A huge table is prepared a block at a time, into the precision that trees read."""
+        X = self.sample.X
+        if not self.is_huge:
+            return preparation.apply(X)
+        rows = np.empty((len(X), 2 * len(preparation.columns)), np.float32)
+        for first in range(0, len(X), ROWS_PREPARED_AT_ONCE):
+            block = slice(first, first + ROWS_PREPARED_AT_ONCE)
+            rows[block] = preparation.apply(X[block])
+        return rows
 
     @explaining_machine_faults()
     def pipeline(self, configuration: Configuration, slope: float, offset: Vector) -> Pipeline:
@@ -90,7 +107,7 @@ class Refitter:
             check_deadline()
             prepared = self.prepared(configuration.imputation)
             if key not in self._designs:
-                selected, sample = self.training.select(prepared.rows, *choice)
+                selected, sample = self.training.select(prepared.rows, *choice, self.sample)
                 self._designs[key] = selected, Design(sample, learner.encoding, self.seed)
         selected, design = self._designs[key]
         design.threads = self.threads
@@ -145,7 +162,7 @@ class Finisher:
             return None
 
         n_jobs, fitted = effective_n_jobs(self.search.validation.n_jobs), []
-        if len(self.search.sample.y) >= LEAST_ROWS_TO_SHARE_CORES:
+        if refitter.is_huge:
             n_jobs, refitter.threads = 1, n_jobs
         # The slowest start first, so that no core is left alone with one at the end.
         costs = self.search.learner_seconds[self.search.complete[chosen]]

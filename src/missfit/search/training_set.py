@@ -35,12 +35,21 @@ class TrainingSet:
         self.scaler = scaler.of_columns(self.columns)
 
     def select(
-        self, prepared: Matrix, indicators: bool, selector: Selector | None
+        self,
+        prepared: Matrix,
+        indicators: bool,
+        selector: Selector | None,
+        of: Sample | None = None,
     ) -> tuple[Integers, Sample]:
-        """Which of the prepared columns a learner gets, and the rows narrowed to them."""
-        levels = self.sample.levels
+        """Which of the prepared columns a learner gets, and the rows narrowed to them.
+
+        `of` holds the prepared rows' targets, if those are not the rows that this set was made of.
+        """
+        levels, labelled = self.sample.levels, self.sample
+        if of is not None:
+            labelled = replace(of, y=(of.y - self.target_mean) / self.target_scale)
         whole = replace(
-            self.sample,
+            labelled,
             X=prepared,
             levels=np.append(levels, np.full(len(levels), 2)),
             scaling=np.tile(self.sample.own_scaling(), 2),
