@@ -20,7 +20,7 @@ NARROW = {
     "carData/Chile": "multiclass",
     "modeldata/concrete": "regression",
 }
-EXPLAINED_ROWS, BACKGROUND_ROWS = 20, 40
+EXPLAINED_ROWS, BACKGROUND_ROWS = 20, 100
 
 
 def exact_shapley(predict, rows: np.ndarray, background: np.ndarray, inputs: np.ndarray):
@@ -82,7 +82,7 @@ def speed(options: argparse.Namespace) -> None:
         values = explainer(rows, max_evals=61 * n_orders, silent=True).values
         return values, 1000 * (time.process_time() - started) / len(rows)
 
-    reference = by_shap(100, 12)[0]
+    reference = by_shap(100, 40)[0]
 
     def error(values: np.ndarray) -> float:
         return np.linalg.norm(values - reference) / np.linalg.norm(reference)
@@ -90,9 +90,11 @@ def speed(options: argparse.Namespace) -> None:
     print(
         f"ours: 1,000 rows in {seconds:.1f} s, relative error {error(ours.to_numpy()[:6, :-1]):.3f}"
     )
-    for n_background in (5, 10, 25, 50, 100):
-        values, theirs = by_shap(n_background, 1)
-        print(f"shap, {n_background} background rows: {theirs:.0f} s, error {error(values):.3f}")
+    for n_background, n_orders in ((25, 1), (100, 1), (25, 4), (100, 4), (100, 12)):
+        values, theirs = by_shap(n_background, n_orders)
+        print(
+            f"shap, {n_background} rows, {n_orders} orders: {theirs:.0f} s, error {error(values):.3f}"
+        )
 
 
 def measuring(options: argparse.Namespace) -> None:

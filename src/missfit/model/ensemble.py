@@ -10,8 +10,16 @@ from missfit.arrays import Integers, Matrix, Vector
 from missfit.model.features import Features
 from missfit.model.fillers import Filler
 from missfit.model.packing import stored
-from missfit.model.predictors import Predictor, probabilities
+from missfit.model.predictors import (
+    ForeignPredictor,
+    KernelMachine,
+    Networks,
+    Predictor,
+    Vote,
+    probabilities,
+)
 from missfit.model.scaling import Scaler
+from missfit.model.trees import Trees
 
 
 def with_indicators(filled: Matrix, original: Matrix) -> Matrix:
@@ -86,3 +94,21 @@ class Ensemble:
 
     def reads(self) -> Integers:
         return np.unique(np.concatenate([pipeline.reads() for pipeline in self.pipelines]))
+
+    def microseconds_a_row(self) -> float:
+        """A rough cost of predicting, from sizes and not a clock, so that it is reproducible."""
+        fillers = (each.filler for each in self.preparations)
+        total = 3.0 + 15 * sum(bool(filler and filler.multivariate) for filler in fillers)
+        for pipeline in self.pipelines:
+            total += 0.03 * len(pipeline.selected) + 4 * len(pipeline.features.derived)
+            match pipeline.predictor:
+                case Vote(trees) | (Trees() as trees):
+                    depth = np.log2(2 + len(trees.values) / len(trees.roots))
+                    total += 0.002 * len(trees.roots) * depth
+                case KernelMachine(centres=centres):
+                    total += 0.005 * len(centres) + 5e-5 * centres.size
+                case Networks(weights):
+                    total += 5e-5 * sum(layer.size for layer in weights)
+                case ForeignPredictor():
+                    total += 20
+        return float(total)

@@ -200,7 +200,9 @@ class Model:
         if (key := absent.tobytes()) not in self._explainers:
             population, fallback = (self.part(n, "explain") for n in ("population", "fallback"))
             predict = partial(self.outputs_of_matrix, absent=absent)
-            self._explainers[key] = Explainer(predict, population, fallback, absent)
+            self._explainers[key] = Explainer(
+                predict, self.ensemble.microseconds_a_row(), population, fallback, absent
+            )
         return self._explainers[key]
 
     @cached_property

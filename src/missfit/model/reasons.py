@@ -10,16 +10,17 @@ import numpy as np
 from missfit.arrays import Integers, Mask, Matrix
 from missfit.model.fallback import Fallback
 from missfit.model.packing import stored
+from missfit.model.predictors import every_class, probabilities
 
 Predict = Callable[[Matrix], Matrix]
 
 STEPS = 40  # equally likely values that stand for a column
 NORMAL_STEPS = np.array([NormalDist().inv_cdf((step + 0.5) / STEPS) for step in range(STEPS)])
 REFERENCE_ROWS = 3 * STEPS
-# Predictions that a row's contributions may cost, and the bounds on the paths that they make.
-PREDICTIONS_A_ROW, LEAST_PATHS, MOST_PATHS = 200, 4, 48
+# What a row's contributions may cost, and the bounds on the paths that the model walks for that.
+MICROSECONDS_A_ROW, LEAST_PATHS, MOST_PATHS = 3500, 2, 60
 TRIED_VALUES = np.array([-1.28, -0.52, 0.0, 0.52, 1.28])  # the middles of a normal's fifths
-CELLS_EXPLAINED_AT_ONCE = 1 << 21
+CELLS_EXPLAINED_AT_ONCE = 1 << 20
 
 
 @stored("population")
@@ -67,46 +68,86 @@ def normal_scores(X: Matrix, values: Matrix, levels: Integers) -> Matrix:
 class Explainer:
     """Shapley values by paths from reference rows to the row, each walked both ways round.
 
-    The reference rows are invented from the population, since a model keeps no real one. Every row
-    walks the same paths, so its contributions don't depend on the rows that come with it.
+    The reference rows are invented from the population, since a model keeps no real one. Only a few
+    paths are walked with the model. They give a surrogate that is additive in log-odds, and that is
+    cheap enough to walk from every reference row. The model's own paths correct what it misses.
+    Every row has the same paths, so its contributions don't depend on the rows that come with it.
     """
 
     def __init__(
-        self, predict: Predict, population: Population, fallback: Fallback, absent: Mask
+        self,
+        predict: Predict,
+        microseconds: float,
+        population: Population,
+        fallback: Fallback,
+        absent: Mask,
     ) -> None:
+        """`microseconds` is about what `predict` takes a row."""
         random = np.random.default_rng(0)
         self._predict, self._inputs = predict, fallback.inputs
+        self._is_regression, self._n_inputs = fallback.is_regression, len(absent)
         rows, habits = population.invented_rows(random), fallback.habits
         kinds = random.choice(len(habits.shares), len(rows), p=habits.shares)
         chances = random.random(habits.rates[kinds].shape)
         gaps = (chances < habits.rates[kinds]) & ~habits.never_empty | absent
         references = np.where(gaps[:, self._inputs], fallback.blank, rows)
-        self.baseline = predict(references).mean(axis=0)
-        self._n_inputs = n_inputs = len(habits.never_empty)
-        n_pairs = int(np.clip(PREDICTIONS_A_ROW // n_inputs, LEAST_PATHS, MOST_PATHS)) // 2
-        ranks = random.permuted(np.tile(np.arange(n_inputs), (n_pairs, 1)), axis=1)
-        self._ranks = np.vstack([ranks, n_inputs - 1 - ranks])
-        self._starts = references[: 2 * n_pairs]
-        # The few starts are not quite average. What they owe to each input, against all reference
-        # rows, is the same for every explained row, and is measured once.
-        self._correction = -self._walk(references).mean(axis=0)
+        self._at_references = predict(references)
+        self.baseline = self._at_references.mean(axis=0)
+
+        affordable = MICROSECONDS_A_ROW / microseconds / self._n_inputs
+        self._n_walked = 2 * (int(np.clip(affordable, LEAST_PATHS, MOST_PATHS)) // 2)
+        ranks = random.permuted(np.tile(np.arange(self._n_inputs), (len(rows) // 2, 1)), axis=1)
+        # Path i starts at reference row i, and takes the inputs in the opposite order to its twin.
+        self._ranks = np.stack([ranks, self._n_inputs - 1 - ranks], axis=1).reshape(len(rows), -1)
+        self._starts = references[: self._n_walked]
+        direct, self._additive_of_references = self._walk(references)
+        walked = self._surrogate(self._additive_of_references, self._n_walked)
+        # What the few starts add to every row alike, since they are not quite average.
+        self._bias = (direct - walked).mean(axis=0)
 
     def contributions(self, X: Matrix) -> Matrix:
         """(rows, inputs, outputs). A row's sum, with `baseline`, is its prediction."""
-        size = max(1, CELLS_EXPLAINED_AT_ONCE // (self._ranks.size * X.shape[1]))
-        blocks = [self._walk(X[first : first + size]) for first in range(0, max(len(X), 1), size)]
-        return np.concatenate(blocks) + self._correction
+        size = max(1, CELLS_EXPLAINED_AT_ONCE // (self._n_inputs * X.shape[1] * len(self.baseline)))
+        blocks = []
+        for first in range(0, max(len(X), 1), size):
+            direct, additive = self._walk(X[first : first + size])
+            missed = direct - self._surrogate(additive, self._n_walked) - self._bias
+            blocks.append(self._surrogate(additive, len(self._ranks)) + missed)
+        return np.concatenate(blocks)
 
     def _walk(self, X: Matrix) -> Matrix:
-        total = np.zeros((len(X), self._n_inputs, len(self.baseline)))
-        ends, starts = self._predict(X)[:, None], self._predict(self._starts)
-        for start, at_start, ranks in zip(self._starts, starts, self._ranks, strict=True):
+        """(2, rows, inputs, outputs): each input's mean step, as predicted and in log-odds."""
+        total = np.zeros((2, len(X), self._n_inputs, len(self.baseline)))
+        ends = self._predict(X)[:, None]
+        for start, at_start, ranks in zip(
+            self._starts, self._at_references, self._ranks, strict=False
+        ):
             taken = ranks[self._inputs] < np.arange(1, self._n_inputs)[:, None]
             between = self._predict(np.where(taken, X[:, None], start).reshape(-1, X.shape[1]))
             between = between.reshape(len(X), self._n_inputs - 1, len(self.baseline))
             path = np.concatenate([np.broadcast_to(at_start, ends.shape), between, ends], axis=1)
-            total += np.diff(path, axis=1)[:, ranks]
-        return total / len(self._ranks)
+            total += np.diff([path, self._log_odds(path)], axis=2)[:, :, ranks]
+        return total / self._n_walked
+
+    def _surrogate(self, additive: Matrix, n_paths: int) -> Matrix:
+        """The contributions, were each input to move the log-odds by its `additive` part."""
+        others = self._additive_of_references[:n_paths]
+        if self._is_regression:
+            return additive - others.mean(axis=0)
+        total = np.zeros(additive.shape)
+        for other, start, ranks in zip(others, self._at_references, self._ranks, strict=False):
+            steps = (additive - other)[:, ranks.argsort()]
+            path = probabilities(self._log_odds(start) + steps.cumsum(axis=1))
+            total += np.diff(path, axis=1, prepend=np.broadcast_to(start, path[:, :1].shape))[
+                :, ranks
+            ]
+        return total / n_paths
+
+    def _log_odds(self, outputs: Matrix) -> Matrix:
+        if self._is_regression:
+            return outputs
+        logs = np.log(every_class(outputs).clip(1e-15))
+        return np.diff(logs, axis=-1) if outputs.shape[-1] == 1 else logs
 
 
 def worth_measuring(

@@ -52,13 +52,15 @@ TIME_NAME = _names(
 )
 # Whole numbers that can run without a repeat or a hole and still mean something.
 MEASURE_NAME = _names(
-    "(.* )?(year, month, week, day, hour, time, period, age, rank, dose, price)s?( .*)?"
+    "(.* )?(year, month, week, day, hour, time, period, age, rank, dose, price, score, count, size, "
+    "length, weight, height, depth)s?( .*)?, t, n .*"
 )
 YEARS = (1500, 2200)
 LEAST_ROWS = 10  # fewer may all differ by chance
 MOSTLY = 0.95  # allows for a few mistyped ids
 # So many draws from one narrow range would have collided, were they measurements.
 LEAST_COLLISIONS_MISSED = 12
+LEAST_FIRST_ID = 100  # ids start at 1, or at 101 or 1001; a short run from 18 is a scale of ages
 LEAST_DENSITY = 0.25  # what a random quarter of a numbered table has
 MOST_COPIES = 3.5  # rows a record; beyond that, they repeat because they describe one thing
 LEAST_WORDS = 3  # a cell, on average: more than names and titles have
@@ -235,6 +237,8 @@ def _identifies_rows(column: Column, seen: Vector, distinct: int) -> bool:
         return True
     low, high = seen.min(), seen.max()
     if distinct < len(seen) or MEASURE_NAME.fullmatch(name) or YEARS[0] <= low <= high <= YEARS[1]:
+        return False
+    if 1 < low < LEAST_FIRST_ID and distinct == high - low + 1 < LEAST_FIRST_ID:
         return False
     density = distinct / (high - low + 1)
     collisions = density * (distinct - 1) / 2
