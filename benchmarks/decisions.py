@@ -92,9 +92,7 @@ def speed(options: argparse.Namespace) -> None:
     )
     for n_background, n_orders in ((25, 1), (100, 1), (25, 4), (100, 4), (100, 12)):
         values, theirs = by_shap(n_background, n_orders)
-        print(
-            f"shap, {n_background} rows, {n_orders} orders: {theirs:.0f} s, error {error(values):.3f}"
-        )
+        print(f"shap, {n_background} × {n_orders}: {theirs:.0f} s, error {error(values):.3f}")
 
 
 def measuring(options: argparse.Namespace) -> None:

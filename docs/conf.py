@@ -21,6 +21,7 @@ PUBLIC = {
     "missfit.missingness": None,
     "missfit.select": None,
     "missfit.tables": ["ReadOptions"],
+    "missfit.tracking": ["log_model"],
 }
 
 project = "missfit"

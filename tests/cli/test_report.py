@@ -142,7 +142,7 @@ def test_three_hundred_columns_stay_legible(page, fitted, tmp_path):
     [
         (["not worth it", "not worth it"], "Imputation is not worth it"),
         (["not worth it", "can't tell"], "Can't tell if"),
-        (["worth it", "can't tell"], "Imputation is worth it: of PPCA and DAE, PPCA"),
+        (["worth it", "can't tell"], "Imputation is worth it: PPCA has"),
         ([], "No verdict"),
     ],
 )

@@ -51,6 +51,7 @@ def test_repeating_the_same_predictions_does_not_narrow_the_interval():
 
 def test_an_interval_is_that_of_the_posterior_on_a_grid(monkeypatch):
     monkeypatch.setattr(verdict, "REFIT_SPREAD", 0.0)
+    monkeypatch.setattr(verdict, "LEAST_PRIOR", 0.0)
     grid = np.linspace(-0.2, 0.2, 40_001)
     density = norm.pdf(grid, 0, verdict.GAINS_SPREAD * 0.02) * norm.pdf(0.03, grid, 0.015)
     below = density.cumsum() / density.sum()

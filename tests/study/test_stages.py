@@ -7,9 +7,9 @@ from zipfile import ZipFile
 
 import pandas as pd
 import pytest
+from sklearn.metrics import roc_auc_score
 
 from missfit.errors import MissfitError
-from missfit.evaluate.metrics import scores_of
 from missfit.model.model import Model
 from missfit.study.config.composition import compose_study
 from missfit.study.generated import clinic
@@ -89,7 +89,7 @@ def test_the_stages_write_the_published_columns_and_log_each_cell_once(missfit, 
     assert {"seed", "data_digest", "mask_digest", "missingness.mask.n_drivers"} <= set(run.params)
     assert run.metrics["indicators/overall/auc"] == pytest.approx(scores.auc.iloc[-1])
     assert set(run.metrics) >= {
-        *("auc", "accuracy", "f1", "cv_score", "bbc_cv_score"),
+        *("auc", "accuracy", "f1", "cv_auc", "estimate_auc"),
         *("imputation_seconds", "selection_seconds", "learning_seconds", "total_seconds"),
         *("imputer_size_bytes", "model_size_bytes"),
     }
@@ -255,7 +255,7 @@ def test_a_result_in_format_version_1_still_opens(missfit, runs):
     assert runs()[0].data.metrics["auc"] == result.record["best"]["test_scores"]["auc"]
     result.extract(Path("kept"))
     model, (X, y) = Model.load("kept/model"), clinic(200)
-    assert scores_of(model, model.outputs(X), y)["auc"] > 0.7
+    assert roc_auc_score(model.target.encode(y), model.outputs(X)) > 0.7
 
 
 def test_a_newer_format_is_refused_by_name():
@@ -280,5 +280,5 @@ def test_another_packages_learner_and_imputer_give_a_cell_its_model(missfit, run
     (path,) = Path(".missfit/cache/search").glob("*.zip")
     read_result(path).extract(Path("kept"))
     model, (X, y) = Model.load("kept/model", ["numpy.dtype"]), clinic(200)
-    assert scores_of(model, model.outputs(X), y)["auc"] > 0.7
+    assert roc_auc_score(model.target.encode(y), model.outputs(X)) > 0.7
     assert any(package.startswith("scikit-learn==") for package in model.packages)

@@ -1,5 +1,6 @@
 import hashlib
 import os
+import shutil
 import signal
 import sqlite3
 import subprocess
@@ -11,10 +12,11 @@ from urllib.request import urlopen
 import psutil
 import pytest
 
+from missfit import AutoClassifier
 from missfit.model.model import Model
 from missfit.study.generated import clinic
 from missfit.study.run.results import read_result
-from missfit.tracking import Dataset, fit_run
+from missfit.tracking import Dataset, fit_run, log_model
 from missfit.tracking.database import (
     DATABASE,
     ENVIRONMENT,
@@ -205,3 +207,22 @@ def test_runs_reach_a_server_and_stopping_it_costs_no_result(
     assert "Could not log to MLflow" in outputs[-1].err
     assert "s3cret" not in repr(outputs) + caplog.text
     assert "0 of 1 cells to compute" in missfit(f"{CELL} seed=1").err
+
+
+@pytest.mark.filterwarnings("ignore::missfit.MissfitWarning")
+def test_the_manuals_plug_in_is_logged_with_its_package_and_served(monkeypatch):
+    import mlflow
+
+    root = Path(__file__).parents[2]
+    shutil.copytree(root / "examples", "examples")
+    manual, names = (root / "docs" / "extending.md").read_text("utf-8"), {}
+    exec(manual.partition("```python\n")[2].partition("```")[0], names)
+    X, y = names["X"], names["y"]
+    alone = AutoClassifier("quick", learners=[names["LinearDiscriminantAnalysis"]()]).fit(X, y)
+    uri = log_model(alone)
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", sqlite_uri(DATABASE))
+    served = mlflow.pyfunc.load_model(uri).predict(X.head().astype(object))
+    required = Path(mlflow.pyfunc.get_model_dependencies(uri)).read_text()
+    assert served.iloc[:, 2].tolist() == pytest.approx(alone.predict_proba(X.head())[:, 1])
+    assert "skops==" in required
+    assert "scikit-learn==" in required

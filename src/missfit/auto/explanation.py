@@ -7,13 +7,12 @@ from missfit.auto.problem import Problem
 from missfit.long_work import check_deadline
 from missfit.model.fillers import standardised_and_filled
 from missfit.model.model import Model
-from missfit.model.reasons import STEPS, Population, normal_scores
+from missfit.model.reasons import POPULATION_ROWS, STEPS, Population, normal_scores
 from missfit.select import ses_select
 from missfit.select.ses import MOST_SES_ROWS
 
 SWAPPED_ROWS = 3000  # over all columns together
 CELLS_SWAPPED_AT_ONCE = 1 << 20
-POPULATION_ROWS = 3000
 MOST_FACTORS = 10
 
 

@@ -13,7 +13,7 @@ from missfit.errors import MissfitError
 # takes 800,000 and a fit 1,550,000, mostly for the libraries' code and their threads.
 LEAST_ADDRESS_SPACE = {
     **dict.fromkeys(("predict", "evaluate"), 900_000),
-    **dict.fromkeys(("fit", "impute", "run", "stage"), 2_000_000),
+    **dict.fromkeys(("fit", "impute", "split", "pipeline", "run", "stage"), 2_000_000),
 }
 # What a command runs in another process, where a failed import would not reach our message.
 RUN_APART = {"init": "dvc", "ui": "mlflow"}

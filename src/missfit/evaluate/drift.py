@@ -6,12 +6,11 @@ import numpy as np
 
 from missfit.arrays import Mask, Matrix, Vector
 from missfit.model.model import Model
-from missfit.model.reasons import STEPS
+from missfit.model.reasons import POPULATION_ROWS, STEPS
 from missfit.screening.shift import private_columns, shares_differ
 from missfit.tables import Column
 
 ROUNDING = 0.5 / STEPS  # of a share that is read off a model's steps; twice that for a level's
-SUMMARISED_ROWS = 3000  # the most that the steps were taken from
 
 
 @dataclass(frozen=True)
@@ -83,7 +82,7 @@ class DriftWatch:
             sentences, tally = watch.about(number), self._tallies.get(int(familiar.places[number]))
             values, shares = "", (np.nan, np.nan)
             if tally and tally.total and len(tally.sums):
-                n_trained = min(familiar.n_rows, SUMMARISED_ROWS) * (1 - summary.gap_share)
+                n_trained = min(familiar.n_rows, POPULATION_ROWS) * (1 - summary.gap_share)
                 values, shares, moved = tally.largest_move(n_trained)
                 if moved:
                     sentences.append(

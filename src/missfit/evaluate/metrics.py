@@ -6,16 +6,14 @@ gives NaN.
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
-from missfit.arrays import Integers, Mask, Matrix, Sample, Task, Vector
+from missfit.arrays import Integers, Mask, Matrix, Task, Vector
 from missfit.errors import MissfitError, unknown_choice
 from missfit.evaluate.calibration import tuned_class_weights
 from missfit.evaluate.truth import Truth
 from missfit.kernels import compiled
-from missfit.model.model import Model
 from missfit.model.predictors import decide, log_loss
 
 CLASSIFICATION: tuple[Task, ...] = ("binary", "multiclass")
@@ -252,23 +250,6 @@ METRICS = {
 def metrics_of(task: Task) -> list[Metric]:
     """The metrics that fit a task, its default first."""
     return [metric for metric in METRICS.values() if task in metric.tasks]
-
-
-def scores_of(
-    model: Model, outputs: Matrix, y: Any, weights: Vector | None = None
-) -> dict[str, float]:
-    """Every metric of a model's task for its `outputs`, on the rows that have a target."""
-    target, codes = model.target, model.target.encode(y)
-    labelled = np.flatnonzero(~np.isnan(codes))
-    if len(labelled) == 0:
-        raise MissfitError(f"No row has a value of the target {target.name!r}.")
-    truth = Truth.of(
-        Sample(outputs, model.positions, codes, target.n_classes, weights).rows(labelled)
-    )
-    return {
-        metric.name: metric.score(outputs[labelled], truth, model.class_weights)
-        for metric in metrics_of(target.task)
-    }
 
 
 def metric_for(task: Task, name: str | None = None) -> Metric:

@@ -23,6 +23,8 @@ SIMULATED_SCORES = 60_000
 # spread, and how far a gain moves between the folds' models and a refit on all rows.
 GAINS_SPREAD = 1.0
 REFIT_SPREAD = 0.3
+# Of the gain's noise. On a handful of rows both sides are flat, and so agree for no good reason.
+LEAST_PRIOR = 0.2
 
 
 class PairedGain(NamedTuple):
@@ -84,7 +86,7 @@ def judge(gains: Sequence[PairedGain], margin: float, truth: Truth) -> list[Judg
         if not np.isfinite([measured, deviation, stake]).all():
             judged.append(Judgement(np.nan, -np.inf, np.inf, "can't tell"))
             continue
-        prior = (GAINS_SPREAD * stake) ** 2
+        prior = (GAINS_SPREAD * stake) ** 2 + (LEAST_PRIOR * deviation) ** 2
         trust = prior / (prior + deviation**2) if deviation else 1.0
         gain = trust * measured
         spread = float(np.sqrt(trust * deviation**2 + (REFIT_SPREAD * stake) ** 2))

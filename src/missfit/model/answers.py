@@ -4,6 +4,7 @@ The estimators, the command line and a served model all answer through this modu
 """
 
 import os
+import re
 from dataclasses import asdict, dataclass
 from typing import Any
 
@@ -111,7 +112,10 @@ def _reasons(model: Model, table: Any, X: Matrix, absent: Mask, count: int) -> p
 
 
 def _as_written(cell: Any) -> str:
-    text = f"{cell:.10g}" if isinstance(cell, float) else str(cell).removesuffix(" 00:00:00")
+    text = str(cell).removesuffix(" 00:00:00")
+    if re.fullmatch(r"-?\d+\.(0|\d{5,})", text):  # as a program writes numbers, not a person
+        text = np.format_float_positional(float(text), 6, fractional=False, trim="-")
+        text = text if abs(float(cell)) < 1e6 else f"{float(cell):.0f}"
     return text if len(text) <= LONGEST_QUOTED_CELL else f"{text[:LONGEST_QUOTED_CELL]}…"
 
 

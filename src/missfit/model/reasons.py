@@ -15,6 +15,7 @@ from missfit.model.predictors import every_class, probabilities
 Predict = Callable[[Matrix], Matrix]
 
 STEPS = 40  # equally likely values that stand for a column
+POPULATION_ROWS = 3000  # the most that they are taken from
 NORMAL_STEPS = np.array([NormalDist().inv_cdf((step + 0.5) / STEPS) for step in range(STEPS)])
 REFERENCE_ROWS = 3 * STEPS
 # What a row's contributions may cost, and the bounds on the paths that the model walks for that.

@@ -83,10 +83,10 @@ def _on_imputers(lines: list[Comparison], findings: Findings) -> str:
     ):
         if found := [line for line in lines if line.decision == decision]:
             best = max(found, key=lambda line: (line.name == findings.imputer, line.gain))
-            among = f"of {compared}, " * (len(lines) > 1)
+            among = f" Compared: {compared}." * (len(lines) > 1)
             return (
-                f"{opening} worth it: {among}{prose(best.name)} has {_gain(best, findings)} over "
-                f"mean/mode{_cost(best)}."
+                f"{opening} worth it: {prose(best.name)} has {_gain(best, findings)} over "
+                f"mean/mode{_cost(best)}.{among}"
             )
     gains = "gains" if len(lines) == 1 else "each gain"
     return (
@@ -113,7 +113,10 @@ def _action(findings: Findings) -> str:
         return f"This model's heaviest member has {prose(used)}."
     if used != advised:
         return f"Recommended: {doing(advised)}. As you asked, this model has {prose(used)}."
-    return f"Recommended: {doing(used)}, as this model does."
+    undecided = any(
+        line.name == used and line.decision == "can't tell" for line in findings.verdict
+    )
+    return f"Recommended{', on balance' * undecided}: {doing(used)}, as this model does."
 
 
 def _gain(line: Comparison, findings: Findings) -> str:

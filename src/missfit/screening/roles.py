@@ -52,8 +52,8 @@ TIME_NAME = _names(
 )
 # Whole numbers that can run without a repeat or a hole and still mean something.
 MEASURE_NAME = _names(
-    "(.* )?(year, month, week, day, hour, time, period, age, rank, dose, price, score, count, size, "
-    "length, weight, height, depth)s?( .*)?, t, n .*"
+    "(.* )?(year, month, week, day, hour, time, period, age, rank, dose, price, score, count, "
+    "size, length, weight, height, depth)s?( .*)?, t, n .*"
 )
 YEARS = (1500, 2200)
 LEAST_ROWS = 10  # fewer may all differ by chance

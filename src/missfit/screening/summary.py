@@ -17,6 +17,10 @@ MOST_PATTERNS = 10
 MOST_NAMED = 5
 WILD = 3  # times the span of the middle 98 %, beyond it: a slip, which must not widen the range
 
+FOLLOW_UP_WARNING = (
+    " This is not survival analysis, and censoring is not handled: a follow-up duration gives the "
+    "outcome away, so --drop it instead."
+)
 NAMES_ROWS = "only numbers or names the rows"
 NAMES_SUBJECTS = "names the subjects"
 IS_TEXT = "is free text"
@@ -107,10 +111,10 @@ class Screening:
                 f"known ones. If you will predict for new subjects, use --group {names[0]!r}."
             )
         if self.ordered_by:
+            is_date = any(c.name == self.ordered_by and c.kind == "date" for c in self.columns)
             sentences.append(
                 f"--time made each fold train on rows with a lower {self.ordered_by!r} and "
-                "validate on higher ones. This is not survival analysis, and censoring is not "
-                "handled: a follow-up duration gives the outcome away, so --drop it instead."
+                "validate on higher ones." + ("" if is_date else FOLLOW_UP_WARNING)
             )
         return sentences
 

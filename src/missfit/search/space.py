@@ -92,7 +92,8 @@ class Configuration:
 
 
 def _spelt(settings: Mapping[str, Any]) -> str:
-    return ", ".join(f"{name}={value}" for name, value in settings.items())
+    rounded = {k: float(f"{v:.4g}") if isinstance(v, float) else v for k, v in settings.items()}
+    return ", ".join(f"{name}={value}" for name, value in rounded.items())
 
 
 def imputations(name: str, estimators: Sequence[Any]) -> list[Imputation]:
@@ -100,7 +101,7 @@ def imputations(name: str, estimators: Sequence[Any]) -> list[Imputation]:
     settings = [estimator.get_params() for estimator in estimators]
     varied = [key for key in settings[0] if len({repr(each.get(key)) for each in settings}) > 1]
     return [
-        Imputation(name, estimator, _spelt({key: each.get(key) for key in varied}))
+        Imputation(name, estimator, ", ".join(f"{key}={each.get(key)}" for key in varied))
         for estimator, each in zip(estimators, settings, strict=True)
     ]
 

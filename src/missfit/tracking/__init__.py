@@ -2,6 +2,14 @@
 
 from missfit.tracking.database import prepare_tracking
 from missfit.tracking.runs import Dataset, fit_run
-from missfit.tracking.tracker import Tracker, experiment_name, log_report
+from missfit.tracking.tracker import Tracker, experiment_name, log_model, log_report
 
-__all__ = ["Dataset", "Tracker", "experiment_name", "fit_run", "log_report", "prepare_tracking"]
+__all__ = [
+    "Dataset",
+    "Tracker",
+    "experiment_name",
+    "fit_run",
+    "log_model",
+    "log_report",
+    "prepare_tracking",
+]

@@ -86,7 +86,7 @@ def write_model_files(model: "Model", folder: Path, storable: bool = True) -> No
 
 def fit_run(
     model: "Model",
-    model_folder: Path,
+    model_folder: Path | None,
     params: Mapping[str, Any],
     metrics: Mapping[str, float],
     artifacts: Sequence[Path],
@@ -100,17 +100,17 @@ def fit_run(
         for artifact in artifacts:
             shutil.copy(artifact, folder)
 
-    findings, model_folder = model.findings, Path(model_folder).resolve()
+    findings, folder = model.findings, model_folder and Path(model_folder).resolve()
     return Run(
         key=uuid4().hex,
-        name=f"fit_{model_folder.name}",
+        name=f"fit_{folder.name if folder else model.target.name}",
         params=flatten(params),
         metrics=model_metrics(model) | dict(metrics),
         tags={
             "kind": "fit",
             "task": model.target.task,
             "metric": findings.estimate.metric,
-            "model_folder": model_folder,
+            **({"model_folder": folder} if folder else {}),
             **_versions(),
         },
         started=time.time() - findings.seconds["total"],

@@ -20,7 +20,7 @@ from missfit.tracking.database import (
     without_credentials,
 )
 from missfit.tracking.pyfunc import wrap_as_pyfunc
-from missfit.tracking.runs import EXPERIMENT, MODEL, Dataset, Run, report_run
+from missfit.tracking.runs import EXPERIMENT, MODEL, Dataset, Run, fit_run, report_run
 
 if TYPE_CHECKING:
     from mlflow import MlflowClient
@@ -137,6 +137,26 @@ def experiment_name(given: str | None) -> str:
     if not name.strip() or len(name) > LONGEST_NAME:
         raise MissfitError(f"An experiment's name needs 1 to {LONGEST_NAME} characters.")
     return name
+
+
+def log_model(estimator: Any, experiment: str | None = None) -> str:
+    """Log a fitted `AutoClassifier` or `AutoRegressor` to MLflow, as `missfit fit` does.
+
+    Parameters
+    ----------
+    estimator : AutoClassifier or AutoRegressor
+    experiment : str, optional
+        By default MLFLOW_EXPERIMENT_NAME, or else "missfit".
+
+    Returns
+    -------
+    str
+        The model's URI, for `mlflow models serve`.
+    """
+    if not hasattr(estimator, "model_"):
+        raise MissfitError("log_model needs a fitted AutoClassifier or AutoRegressor.")
+    run = fit_run(estimator.model_, None, estimator.model_.findings.parameters, {}, (), None)
+    return f"runs:/{Tracker(experiment_name(experiment), strict=True).log(run)}/{MODEL}"
 
 
 def log_report(folder: Path, params: Mapping[str, Any], experiment: str = EXPERIMENT) -> str | None:
