@@ -1,12 +1,15 @@
 """Do the verdict and the estimate tell the truth? Generated tables, where the truth is known."""
 
 import argparse
+import warnings
 from collections.abc import Callable
 
 import numpy as np
 import pandas as pd
 from sklearn.metrics import roc_auc_score
 
+from benchmarks.tables import Split
+from benchmarks.verdict import lines_of, measured
 from missfit import AutoClassifier
 
 Random = np.random.Generator
@@ -67,8 +70,11 @@ def verdicts(kind: Callable[[Random], Draw], rows: tuple[int, int], seeds: range
     found = []
     for seed in seeds:
         random = np.random.default_rng(seed)
-        model = AutoClassifier(n_jobs=1).fit(*kind(random)(random.integers(*rows, endpoint=True)))
-        found.append(model.verdict_.drop("mean_mode").assign(seed=seed))
+        table, y = kind(random)(random.integers(*rows, endpoint=True))
+        split = Split("", "binary", table.assign(target=y), table[:0])
+        # The first stage of a standard fit, which the rest doesn't change.
+        verdict = lines_of(measured(split, 0, score_sides=False))
+        found.append(verdict.drop("mean_mode").assign(seed=seed))
     lines = pd.concat(found)
     worth = lines[lines.decision == "worth it"]
     by_imputer = worth.drop("indicators", errors="ignore").seed.nunique()
@@ -121,6 +127,7 @@ def main(arguments: list[str] | None = None) -> None:
     parser.add_argument("--parts", nargs="+", choices=parts, default=parts)
     parser.add_argument("--effort", default="quick", help="for the estimate")
     options = parser.parse_args(arguments)
+    warnings.simplefilter("ignore")
     for part in options.parts:
         parts[part]()
 
