@@ -101,7 +101,7 @@ def measuring(options: argparse.Namespace) -> None:
     for whole in (each for each in long_splits(most_rows=2000) if each.task == "binary"):
         split = with_gaps(whole, mcar, 0.25)
         model = fitted(split.task, split.train, options.effort)[0]
-        rows, known = split.test[:1500], whole.test[:1500].set_axis(split.test.index[:1500])
+        rows, known = split.test[:4000], whole.test[:4000].set_axis(split.test.index[:4000])
         missing = rows[model.required_features_].isna()
         # Cells that the table itself lacks can't be measured, so only rows without them count.
         usable = missing.any(axis=1) & known[model.required_features_].notna().all(axis=1)

@@ -20,7 +20,10 @@ NORMAL_STEPS = np.array([NormalDist().inv_cdf((step + 0.5) / STEPS) for step in 
 REFERENCE_ROWS = 3 * STEPS
 # What a row's contributions may cost, and the bounds on the paths that the model walks for that.
 MICROSECONDS_A_ROW, LEAST_PATHS, MOST_PATHS = 3500, 2, 60
-TRIED_VALUES = np.array([-1.28, -0.52, 0.0, 0.52, 1.28])  # the middles of a normal's fifths
+# The middles of stretches of a normal distribution. Those in the tails are short, since a rare
+# value is often the one that would change a prediction.
+TRIED_SHARES = np.array([0.03, 0.07, 0.15, 0.25, 0.25, 0.15, 0.07, 0.03])
+TRIED_VALUES = np.array([NormalDist().inv_cdf(p) for p in TRIED_SHARES.cumsum() - TRIED_SHARES / 2])
 CELLS_EXPLAINED_AT_ONCE = 1 << 20
 
 
@@ -44,7 +47,7 @@ class Population:
         return np.take_along_axis(self.values, steps, axis=0)
 
     def likely_values(self, X: Matrix, levels: Integers) -> Matrix:
-        """(tries, rows, columns): each gap's equally likely values, given the rest of its row."""
+        """(tries, rows, columns): values that each gap may hold, given the rest of its row."""
         scores = normal_scores(X, self.values, levels)
         weighted = ~np.isnan(scores)[:, :, None] * self.loadings / self._own_variances[:, None]
         covariance = np.linalg.inv(np.eye(self.loadings.shape[1]) + self.loadings.T @ weighted)
@@ -161,8 +164,8 @@ def worth_measuring(
 ) -> Matrix:
     """(rows, inputs): what measuring each gap is expected to gain; NaN where there is none.
 
-    That is the variance of the prediction over the gap's likely values. For classes it is taken
-    relative to each class's probability, which makes it about twice the gain in log loss.
+    That is how far the prediction would move, on average over the gap's likely values: in squared
+    error, or for classes in log loss.
     """
     gaps = np.isnan(X[:, fallback.gap_columns]) & ~absent
     worth = np.full(gaps.shape, np.nan)
@@ -175,8 +178,11 @@ def worth_measuring(
         likely = population.likely_values(block, levels)[:, rows]
         tried = np.where(inputs[:, None] == fallback.inputs, likely, block[rows])
         predicted = predict(tried.reshape(-1, X.shape[1])).reshape(*tried.shape[:2], -1)
-        variance, mean = predicted.var(axis=0), predicted.mean(axis=0)
-        if not fallback.is_regression:
-            variance = variance / (mean * (1 - mean if mean.shape[1] == 1 else 1) + 1e-12)
-        worth[first + rows, inputs] = variance.sum(axis=1)
+        now = predict(block)[rows]
+        if fallback.is_regression:
+            moves = np.square(predicted - now)
+        else:
+            after, before = (every_class(each).clip(1e-9) for each in (predicted, now))
+            moves = after * np.log(after / before)
+        worth[first + rows, inputs] = TRIED_SHARES @ moves.sum(axis=2)
     return worth
