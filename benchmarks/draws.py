@@ -3,7 +3,8 @@
 Each simulated table has y = 1 + (x + z + x z) / 2 + noise, with x and z correlated. x and y each
 lose 30 % of their cells at random: in one half of the rows x does, more often where y is high, and
 in the other half y does, more often where x and z are. So the complete rows alone mislead about
-all three quantities. R's results are kept in `outputs/draws`. It needs `Rscript` with `mice`.
+all three quantities. R's results are kept in `outputs/draws`. It needs `Rscript` with `mice`
+and `rpart`.
 """
 
 import argparse
@@ -27,7 +28,8 @@ DRAWS, TIMED_DRAWS = 5, 20  # mice's default, and ours
 LEAST_COVERAGE, LEAST_SPEED_UP = 0.92, 5
 
 
-def simulated(n_rows: int, seed: int) -> pd.DataFrame:
+def simulated(n_rows: int, seed: int, *, top_lost: bool = False) -> pd.DataFrame:
+    """With `top_lost`, only y has gaps, and so many at its top that its range is cut short."""
     random = np.random.default_rng(seed)
     x, z = random.multivariate_normal([0, 0], [[1, CORRELATION], [CORRELATION, 1]], n_rows).T
     y = 1 + (x + z + x * z) / 2 + random.normal(size=n_rows)
@@ -35,6 +37,8 @@ def simulated(n_rows: int, seed: int) -> pd.DataFrame:
     # The intercepts make each column lose 60 % of its half.
     loses_x = first_half & (chance < expit(0.49 + 0.7 * (y - TRUTH["mean"])))
     loses_y = ~first_half & (chance < expit(0.49 + 0.6 * (x + z)))
+    if top_lost:
+        loses_x, loses_y = np.zeros(n_rows, bool), chance < expit(x + 0.8 * z - 1.15)
     return pd.DataFrame(
         {"x": np.where(loses_x, np.nan, x), "z": z, "y": np.where(loses_y, np.nan, y)}
     )
@@ -115,7 +119,7 @@ def main() -> None:
     parser.add_argument("--cache", type=Path, default=Path("outputs/draws"))
     options = parser.parse_args()
     if not shutil.which("Rscript"):
-        sys.exit("Skipped: install R and its package mice.")
+        sys.exit("Skipped: install R and its packages mice and rpart.")
     options.cache.mkdir(parents=True, exist_ok=True)
     tables = {seed: simulated(ROWS, seed) for seed in range(options.simulations)}
     analyses = {"missfit": ours(tables, DRAWS, "quick")}  # the draws are the same at any effort
@@ -123,6 +127,9 @@ def main() -> None:
     results = pd.concat({name: summary(each) for name, each in analyses.items()})
     print(results.round(3).to_string())
     print(f"pool differs from mice::pool by at most {pooling_difference(analyses['pmm']):.1e}")
+
+    cut = {seed: simulated(ROWS, seed, top_lost=True) for seed in range(options.simulations)}
+    print("Where y's top is lost", summary(ours(cut, DRAWS, "quick")).round(3), sep="\n")
 
     long = {seed: simulated(TIMED_ROWS, seed) for seed in range(TIMED_TABLES)}
     own = ours(long, TIMED_DRAWS).seconds.mean()

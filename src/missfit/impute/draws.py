@@ -6,27 +6,29 @@ in its leaf, moved by the difference between the two rows' regression estimates.
 flattens slopes, and a regression alone misses bends and uneven spread.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextvars import copy_context
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 from joblib import Parallel, delayed
 
-from missfit.arrays import Integers, Mask, Matrix
+from missfit.arrays import Integers, Matrix
 from missfit.errors import MissfitError
 from missfit.impute.base import COUNT
-from missfit.impute.blend.forest import grow_on_ranks, leaves_of, split_targets
+from missfit.impute.blend.forest import bins_of_ranks, grow_on_bins, leaves_of, split_targets
 from missfit.impute.blend.training import known_cells, levels_by_frequency
 from missfit.long_work import check_deadline
 from missfit.model.blend_filler import ranked_rows
 from missfit.model.blend_members import Gaussian, Slots
 from missfit.model.scaling import Scaler
+from missfit.trees.binning import Bins
 from missfit.trees.growing import UNLIMITED
 from missfit.trees.kernel import Growth
 
-SWEEPS = 8  # the chains settle in about five, unless most of a column is missing
+# A chain forgets its random start the more slowly, the more of a column is missing.
+LEAST_SWEEPS, SWEEPS_A_GAP_SHARE = 5, 16
 MOST_SLOTS = 8  # of a category in a regression; the tree sees all its levels
 MOST_PREDICTORS = 40  # columns; the most correlated are taken
 MOST_BENT = 6  # of the closest features, along which another's slope may level off
@@ -79,12 +81,14 @@ def draw_matrices(
 
 @dataclass(frozen=True)
 class Chains:
-    """What all draws of one matrix share."""
+    """A matrix in each form that drawing needs. A chain fills the gaps of its own copy."""
 
     X: Matrix
     ranked: Matrix  # standardised, with NaN also for a level that was not seen at fit
     sizes: Integers
-    slots: Slots
+    features: Matrix  # (features, rows): `ranked` for a regression, standardised
+    features_of: Sequence[Integers]  # by column
+    bins: Bins  # `ranked` for a tree
     predictors: dict[int, Integers]  # for each column to draw
 
     @classmethod
@@ -107,38 +111,51 @@ class Chains:
             order = order[varies[order] & (order != column) & varies[column]][:MOST_PREDICTORS]
             slopes = np.cumsum(np.maximum(slots.widths[order] - 1, 1))
             predictors[column] = order[slopes <= counts[column] / ROWS_A_SLOPE]
-        return cls(X, ranked, sizes, slots, predictors)
+        free = Gaussian.free(slots)
+        features = (unit * np.sqrt(counts[slots.column])).T[free]
+        features_of = [np.flatnonzero(slots.column[free] == j) for j in range(len(sizes))]
+        bins = bins_of_ranks(ranked, sizes)
+        return cls(X, ranked, sizes, np.ascontiguousarray(features), features_of, bins, predictors)
 
     def draw(self, random: np.random.Generator) -> Matrix:
-        """Run one chain from a random start. It tracks the row that each gap's value is from."""
-        gaps, filled = np.isnan(self.ranked), np.nan_to_num(self.ranked)
-        donors = {}
+        """Run one chain from a random start."""
+        gaps = np.isnan(self.ranked)
+        copies = {name: getattr(self, name).copy() for name in ("X", "ranked", "features")}
+        chain = replace(self, **copies, bins=replace(self.bins, codes=self.bins.codes.copy()))
         for column in self.predictors:
-            rows = gaps[:, column]
-            donors[column] = random.choice(np.flatnonzero(~rows), rows.sum())
-            filled[rows, column] = filled[donors[column], column]
-        # A lone incomplete column has the same predictors in every sweep.
-        for column in list(self.predictors) * (SWEEPS if len(self.predictors) > 1 else 1):
+            rows, seen = np.flatnonzero(gaps[:, column]), np.flatnonzero(~gaps[:, column])
+            chain._copy_cells(column, rows, random.choice(seen, len(rows)))
+        sweeps = 1  # a lone incomplete column would have the same predictors in every sweep
+        if len(self.predictors) > 1:
+            share = gaps[:, list(self.predictors)].mean(axis=0).max()
+            sweeps = max(LEAST_SWEEPS, round(SWEEPS_A_GAP_SHARE * share))
+        for column in list(self.predictors) * sweeps:
             check_deadline()
-            donors[column] = self._donors(filled, column, gaps[:, column], random)
-            filled[gaps[:, column], column] = filled[donors[column], column]
-        drawn = self.X.copy()
-        for column, rows in donors.items():
-            drawn[gaps[:, column], column] = self.X[rows, column]
-        return np.where(np.isnan(self.X), drawn, self.X)
+            rows, seen = np.flatnonzero(gaps[:, column]), np.flatnonzero(~gaps[:, column])
+            chain._copy_cells(column, rows, chain._donors(column, rows, seen, random))
+        return np.where(np.isnan(self.X), chain.X, self.X)
+
+    def _copy_cells(self, column: int, rows: Integers, donors: Integers) -> None:
+        """Every draw is some row's value, so its other forms are copied and not computed again."""
+        features = (self.features[at] for at in self.features_of[column])
+        for cells in (
+            self.X[:, column],
+            self.ranked[:, column],
+            self.bins.codes[column],
+            *features,
+        ):
+            cells[rows] = cells[donors]
 
     def _donors(
-        self, filled: Matrix, column: int, gaps: Mask, random: np.random.Generator
+        self, column: int, gaps: Integers, seen: Integers, random: np.random.Generator
     ) -> Integers:
-        seen, predictors = np.flatnonzero(~gaps), self.predictors[column]
-        sample = random.choice(seen, len(seen))
+        predictors, sample = self.predictors[column], random.choice(seen, len(seen))
         if len(predictors) == 0:
-            return random.choice(sample, gaps.sum())
-        size, target = int(self.sizes[column]), filled[:, column]
-        features, own = (self._features(filled, each) for each in (predictors, np.array([column])))
-        estimates = _regression(features, own, sample)
-        inputs = np.hstack([filled[:, predictors], estimates], dtype=np.float32)
-        sizes = np.r_[self.sizes[predictors], np.zeros(estimates.shape[1], int)]
+            return random.choice(sample, len(gaps))
+        size, target = int(self.sizes[column]), self.ranked[:, column]
+        features = self.features[np.concatenate([self.features_of[j] for j in predictors])]
+        own = self.features[self.features_of[column]] if size else target[None]
+        estimates = _regression(features, own, sample).T
         values, first_rows, counts = np.unique(target[seen], return_index=True, return_counts=True)
         spikes = values[counts >= max(SPIKE_SHARE * len(seen), LEAF_ROWS)]
         if size or len(spikes):
@@ -146,9 +163,7 @@ class Chains:
         else:  # donors should be alike in what the regression missed, and in spread
             residuals = target - estimates[:, 0]
             aims = np.c_[residuals, SPREAD_WEIGHT * np.abs(residuals)]
-        growth = Growth(len(sizes), LEAF_ROWS, UNLIMITED, UNLIMITED, 0, random_cuts=False)
-        tree = grow_on_ranks(inputs[sample], sizes, aims[sample], 1, growth, random)
-        leaves = leaves_of(tree, inputs)[:, 0]
+        leaves = self._leaves(predictors, estimates, aims, sample, random)
         by_leaf = sample[np.argsort(leaves[sample], kind="stable")]
         first, end = (
             np.searchsorted(leaves[by_leaf], leaves[gaps], at) for at in ("left", "right")
@@ -160,43 +175,65 @@ class Chains:
         nearest = first_rows[np.searchsorted(values[:-1] / 2 + values[1:] / 2, moved)]
         return np.where(np.isin(target[donors], spikes), donors, seen[nearest])
 
-    def _features(self, filled: Matrix, columns: Integers) -> Matrix:
-        slots = Slots(self.slots.widths[columns])
-        return slots.spread(filled[:, columns]).compress(Gaussian.free(slots), axis=1)
+    def _leaves(
+        self,
+        predictors: Integers,
+        estimates: Matrix,
+        aims: Matrix,
+        sample: Integers,
+        random: np.random.Generator,
+    ) -> Integers:
+        """Each row's leaf in a tree of `sample`, which splits on the predictors and estimates."""
+        own = Bins.of(estimates[sample], np.zeros(estimates.shape[1], int))
+        bins = Bins(
+            np.vstack([self.bins.codes[predictors].take(sample, axis=1), own.codes]),
+            np.vstack([self.bins.cuts[predictors], own.cuts]),
+            np.r_[self.bins.is_category[predictors], own.is_category],
+        )
+        growth = Growth(len(bins.codes), LEAF_ROWS, UNLIMITED, UNLIMITED, 0, random_cuts=False)
+        tree = grow_on_bins(bins, aims[sample], 1, growth, random)
+        return leaves_of(tree, np.hstack([self.ranked[:, predictors], estimates]))[:, 0]
 
 
 def _regression(features: Matrix, targets: Matrix, sample: Integers) -> Matrix:
-    """Every row's estimate from a fit to `sample`, on the features and their best products."""
-    features = features - features[sample].mean(axis=0)
-    features /= np.maximum(features.std(axis=0), 1e-9)
-    errors = (targets - _least_squares(features, targets, sample, 0))[sample]
-    left = features[:, :MOST_PREDICTORS].clip(-LARGEST_FACTOR, LARGEST_FACTOR)
-    right = np.hstack([left, *(np.tanh(left[:, :MOST_BENT] + shift) for shift in (-1, 1))])
-    own_left, own_right = left[sample].T, right[sample]
-    evidence = sum(np.square((own_left * error) @ own_right) for error in errors.T)
-    evidence /= (np.square(own_left) * np.square(errors).sum(axis=1)) @ np.square(own_right) + 1e-9
-    best = np.argsort(-np.triu(evidence), axis=None, kind="stable")[:MOST_CANDIDATES]
-    from_left, from_right = np.divmod(best, right.shape[1])
-    products = (left[:, from_left] * right[:, from_right]).compress(from_left <= from_right, axis=1)
-    return _least_squares(np.hstack([features, products]), targets, sample, products.shape[1])
+    """Every row's estimate from a fit to `sample`, on the features and their best products.
+
+    Here and below, a matrix has a line for each feature or target, and the table's rows across.
+    """
+    rows, counts = np.unique(sample, return_counts=True)
+    errors = (targets - _least_squares(features, targets, rows, counts, 0)).take(rows, axis=1)
+    left = features[:MOST_PREDICTORS].astype(np.float32).clip(-LARGEST_FACTOR, LARGEST_FACTOR)
+    right = np.vstack([left, *(np.tanh(left[:MOST_BENT] + shift) for shift in (-1, 1))])
+    own_right = right.take(rows, axis=1).T
+    own_left, errors = own_right.T[: len(left)], (errors * counts).astype(np.float32)
+    evidence = np.sum([np.square((own_left * error) @ own_right) for error in errors], axis=0)
+    evidence /= (np.square(own_left) * np.square(errors).sum(axis=0)) @ np.square(own_right) + 1e-9
+    from_left, from_right = np.triu_indices(len(left), m=len(right))
+    best = np.argsort(-evidence[from_left, from_right], kind="stable")[:MOST_CANDIDATES]
+    products = left[from_left[best]] * right[from_right[best]]
+    return _least_squares(np.vstack([features, products]), targets, rows, counts, len(best))
 
 
-def _least_squares(features: Matrix, targets: Matrix, sample: Integers, n_optional: int) -> Matrix:
+def _least_squares(
+    features: Matrix, targets: Matrix, rows: Integers, counts: Integers, n_optional: int
+) -> Matrix:
     """The last `n_optional` features are taken one by one, while the best of them earns it."""
-    both = np.hstack([features, targets])
-    mean, width = both[sample].mean(axis=0), features.shape[1]
-    both -= mean
-    own = both[sample]
-    squares = own.T @ own + RIDGE_ROWS * np.eye(len(mean))
+    own = np.vstack([features.take(rows, axis=1), targets.take(rows, axis=1)])
+    n_rows, width = int(counts.sum()), len(features)
+    mean = own @ (counts / n_rows)
+    own -= mean[:, None]
+    own *= np.sqrt(counts)
+    squares = own @ own.T + RIDGE_ROWS * np.eye(len(own))
     taken = list(range(width - n_optional))
-    for _ in range(min(n_optional, MOST_PRODUCTS, len(sample) // ROWS_A_PRODUCT)):
-        rest = squares - squares[:, taken] @ np.linalg.solve(
-            squares[taken][:, taken], squares[taken]
-        )
+    # What the features taken so far leave unexplained.
+    rest = squares - squares[:, taken] @ np.linalg.solve(squares[taken][:, taken], squares[taken])
+    for _ in range(min(n_optional, MOST_PRODUCTS, n_rows // ROWS_A_PRODUCT)):
         shares = np.square(rest[:width, width:]) / rest.diagonal()[width:]
         gains = shares.mean(axis=1) / rest.diagonal()[:width].clip(RIDGE_ROWS)
-        if gains.max() * len(sample) < LEAST_GAIN:
+        if gains.max() * n_rows < LEAST_GAIN:
             break
-        taken.append(int(gains.argmax()))
-    slopes = np.linalg.solve(squares[taken][:, taken], squares[taken, width:])
-    return mean[width:] + both[:, taken] @ slopes
+        taken.append(best := int(gains.argmax()))
+        rest -= np.outer(rest[best], rest[best] / rest[best, best])
+    slopes = np.zeros((len(targets), width))
+    slopes[:, taken] = np.linalg.solve(squares[taken][:, taken], squares[taken, width:]).T
+    return slopes @ features + (mean[width:] - slopes @ mean[:width])[:, None]

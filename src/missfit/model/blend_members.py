@@ -213,10 +213,12 @@ class Network:
             slots.spread(bent),
             np.where(np.isnan(ranked), 0.0, 0.5),
             np.arcsinh(ranked[:, numbers]),
-            *(np.exp(-4 * np.square(bent[:, numbers] - centre)) for centre in BUMPS),
+            *(np.exp(-4 * np.square(bent[:, numbers] - centre)) for centre in BUMPS.tolist()),
         ]
         sources = [slots.column, np.arange(ranked.shape[1]), np.tile(numbers, 1 + len(BUMPS))]
-        return np.nan_to_num(np.hstack(parts)).astype(ranked.dtype), np.concatenate(sources)
+        inputs = np.hstack(parts, dtype=ranked.dtype)
+        inputs[np.isnan(inputs)] = 0
+        return inputs, np.concatenate(sources)
 
     def estimate(self, ranked: Matrix) -> Matrix:
         return self.forward(self.inputs(self.slots, self.normal, ranked)[0])[0]

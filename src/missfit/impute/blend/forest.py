@@ -37,9 +37,8 @@ def grow_column_trees(
         n_draws=len(target),
         random_cuts=False,
     )
-    trees = grow_on_ranks(
-        inputs, sizes, split_targets(target, size, random), n_trees, growth, random
-    )
+    targets = split_targets(target, size, random)
+    trees = grow_on_bins(bins_of_ranks(inputs, sizes), targets, n_trees, growth, random)
     if size <= MOST_AVERAGED_LEVELS:
         return trees
     ranks = np.minimum(target, MOST_FILLING_LEVELS).astype(np.int64)
@@ -47,20 +46,19 @@ def grow_column_trees(
     return replace(trees, values=votes[:, None], n_outputs=1)
 
 
-def grow_on_ranks(
-    inputs: Matrix,
-    sizes: Integers,
-    targets: Matrix,
-    n_trees: int,
-    growth: Growth,
-    random: np.random.Generator,
+def bins_of_ranks(inputs: Matrix, sizes: Integers) -> Bins:
+    """For inputs whose categories, of `sizes` levels, are ranked from the commonest level."""
+    return Bins.of(inputs, np.where(sizes > MOST_TESTED_LEVELS, 0, sizes))
+
+
+def grow_on_bins(
+    bins: Bins, targets: Matrix, n_trees: int, growth: Growth, random: np.random.Generator
 ) -> Trees:
-    """Trees on all the rows and inputs, whose categories are ranked from the commonest level."""
     return grow_forest(
-        Bins.of(inputs, np.where(sizes > MOST_TESTED_LEVELS, 0, sizes)),
+        bins,
         targets,
         rows=np.arange(len(targets)),
-        columns=np.arange(len(sizes)),
+        columns=np.arange(len(bins.codes)),
         n_trees=n_trees,
         growth=growth,
         seed=int(random.integers(2**31)),

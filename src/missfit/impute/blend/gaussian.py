@@ -53,6 +53,7 @@ def fit_gaussian(ranked: Matrix, slots: Slots, earlier: Gaussian | None) -> Gaus
         squares = filled.T @ filled
         _add_covariances(gaps, covariances, squares)
         mean, precision = mean + shift, precision_of(squares)
+        del filled, covariances  # or two sets would be held at once
     return Gaussian(slots, mean, precision)
 
 
