@@ -21,7 +21,7 @@ from scipy.stats import gmean
 from benchmarks.peers import run_peer
 from benchmarks.tables import long_splits
 from missfit.arrays import Integers, Matrix
-from missfit.impute import IMPUTERS
+from missfit.impute import AutoImputer
 from missfit.impute.quality import imputation_quality
 from missfit.missingness import mar, mcar
 from missfit.tables import Schema
@@ -57,9 +57,9 @@ def _result(peer: str, case: Case, cache: Path) -> Path:
 
 def fill(system: str, case: Case, cache: Path) -> tuple[Matrix | None, float]:
     """The filled matrix, or None if the time ran out, and the CPU seconds."""
-    if system in IMPUTERS:
+    if system == "auto":
         started = time.process_time()
-        filled = IMPUTERS[system]().fit_filling(case.holed, case.levels).fill(case.holed)
+        filled = AutoImputer().fit_filling(case.holed, case.levels).fill(case.holed)
         return filled, time.process_time() - started
     problem, result = cache / f"{case.name}.npz", _result(system, case, cache)
     if not result.exists():
@@ -135,7 +135,7 @@ def main() -> None:
     parser.add_argument("--no-long-table", action="store_true")
     options = parser.parse_args()
     warm_up = np.where(np.eye(60, 3), np.nan, np.random.default_rng(0).random((60, 3)))
-    IMPUTERS["auto"]().fit_transform(warm_up)  # loads the compiled kernels
+    AutoImputer().fit_transform(warm_up)  # loads the compiled kernels
     if not options.no_long_table:
         long_table()  # first, so that the peak of memory is its own
     if options.roles:
