@@ -274,3 +274,16 @@ def test_a_table_without_gaps_comes_back_as_it_is(impute):
     assert ran.out == Path("t.csv").read_text()
     assert "The table has no gaps." in ran.err
     assert "The table has no gaps." in Path("r.html").read_text("utf-8")
+
+
+def test_the_guides_examples_run(missfit):
+    root = Path(__file__).parents[2]
+    shutil.copytree(root / "examples", "examples")
+    guide, names = (root / "docs" / "filling.md").read_text("utf-8"), {}
+    for language, code in re.findall(r"```(sh|python)\n(.*?)```", guide, re.DOTALL):
+        if language == "python":
+            exec(code, names)
+        else:
+            assert missfit(*code.split()[1:]).code == 0
+    assert names["result"].low < names["table"].glucose.mean() < names["result"].high
+    assert len(pd.read_csv("draws.csv")) == 21 * 600
