@@ -1,5 +1,7 @@
 """Sums, labels and notes are left out and handed back; records, however odd, are kept."""
 
+import warnings
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -137,3 +139,11 @@ def test_a_total_is_found_across_chunks(saved, monkeypatch):
 @pytest.mark.parametrize("rows", [",\n", "1,2\n,\n", ",\n,\n", "1,2\n,\n3,4\n,\n,\n"])
 def test_a_case_of_which_nothing_is_known_gets_its_prediction(saved, rows):
     assert len(next(read_chunks(saved("x,y\n" + rows)))) == rows.count("\n")
+
+
+@pytest.mark.parametrize(("gap", "n_rows"), [("", 20), ("-", 21)])
+def test_a_first_row_of_dashes_is_a_record_only_where_dashes_spell_gaps(gap, n_rows, tmp_path):
+    rows = [f"{20 + row * 7 % 31},{gap if row == 5 else 1.5 + row % 7}" for row in range(20)]
+    (tmp_path / "t.csv").write_text("\n".join(["age,dose", ",-", *rows]))
+    with warnings.catch_warnings(action="ignore"):
+        assert len(read_table(tmp_path / "t.csv")) == n_rows

@@ -169,10 +169,18 @@ class _Rows:
         if most:
             usual = self.usual(rows[most:][:SEEN_ROWS])
             for at in range(most):
-                if usual.are_labels(top[at]):
+                if usual.are_labels(top[at]) or self._is_rule(rows[at], top[at]):
                     self.kept[: at + 1] = False
                 elif any(top[at]):
                     break
+
+    def _is_rule(self, row: int, texts: Row) -> bool:
+        """Whether a row holds only dashes, as under a header, where no record spells a gap so."""
+        if any(texts):
+            return False
+        cells = self.glance[row : row + SEEN_ROWS].fillna("").to_numpy(object).tolist()
+        own, *others = ({str(cell).strip() for cell in each} - {""} for each in cells)
+        return bool(own) and not "".join(own).strip("-–—") and own.isdisjoint(set().union(*others))
 
     def leave_out_notes(self, for_predictions: bool = False) -> None:
         """The empty rows and the lines of text at the end."""
