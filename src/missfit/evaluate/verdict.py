@@ -24,7 +24,7 @@ SIMULATED_SCORES = 60_000
 GAINS_SPREAD = 1.0
 REFIT_SPREAD = 0.3
 # Of the gain's noise. On a handful of rows both sides are flat, and so agree for no good reason.
-LEAST_PRIOR = 0.2
+LEAST_PRIOR = 0.35
 
 
 class PairedGain(NamedTuple):
