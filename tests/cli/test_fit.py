@@ -116,7 +116,7 @@ def test_group_and_time_reach_the_search(quick_fit, patients):
     ran = quick_fit(
         table, "readmitted", "--group", "subject_id", "--time", "admitted", "--overwrite"
     )
-    assert (ran.code, "censoring is not handled" in ran.out) == (0, True)
+    assert (ran.code, "with a lower 'admitted'" in ran.out) == (0, True)
     assert "subject_id" not in load("model").required_features_
 
 

@@ -115,7 +115,7 @@ def test_an_added_imputer_computes_only_its_cells_and_reaches_the_report(missfit
     assert after[after.imputer != "QUANT"].reset_index(drop=True).equals(before)
     assert "QUANT" in Path(output.out.partition("The report is ")[2].strip()).read_text()
     own = [run.data for run in runs() if run.data.tags.get("imputer") == "quantile"]
-    assert [run.tags["mlflow.note.content"][:8] for run in own] == ["No model"] * 2
+    assert ["model_size_bytes" in run.metrics for run in own] == [True] * 2
     assert all(run.metrics["imputer_size_bytes"] > 0 for run in own)
     assert runs()[-1].info.run_name == "report"
 

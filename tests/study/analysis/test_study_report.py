@@ -79,7 +79,7 @@ def test_three_datasets_get_no_p_value_however_often_they_are_repeated(tmp_path)
 
 def test_the_command_reports_on_one_row_lists_the_rest_and_logs(tmp_path, capsys, monkeypatch):
     logged = []
-    monkeypatch.setattr("missfit.tracking.log_report", lambda folder, _: logged.append(folder))
+    monkeypatch.setattr("missfit.tracking.log_report", lambda folder, *_: logged.append(folder))
     scores = made_up()["scores"][:1]
     planned = scores.iloc[:, :5].assign(dataset="unstarted", mechanism="mnar")
     paths = saved(tmp_path, {"scores": scores, "absent": planned})
