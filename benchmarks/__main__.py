@@ -19,6 +19,7 @@ BENCHMARKS = [
     "screening",
     "accuracy",
     "sizes",
+    "text",
     "scale",
     "growth",
 ]
