@@ -22,7 +22,8 @@ SIMULATED_SCORES = 60_000
 # Both are multiples of what is at stake, and were chosen on the tuning tables: how far true gains
 # spread, and how far a gain moves between the folds' models and a refit on all rows.
 GAINS_SPREAD = 1.0
-REFIT_SPREAD = 0.3
+REFIT_SPREAD = 0.45
+MOST_REFIT_SPREAD = 0.8  # of the gain's noise: more rows steady a refit as they do a score
 # Of the gain's noise. On a handful of rows both sides are flat, and so agree for no good reason.
 LEAST_PRIOR = 0.35
 
@@ -89,7 +90,8 @@ def judge(gains: Sequence[PairedGain], margin: float, truth: Truth) -> list[Judg
         prior = (GAINS_SPREAD * stake) ** 2 + (LEAST_PRIOR * deviation) ** 2
         trust = prior / (prior + deviation**2) if deviation else 1.0
         gain = trust * measured
-        spread = float(np.sqrt(trust * deviation**2 + (REFIT_SPREAD * stake) ** 2))
+        refit = min(REFIT_SPREAD * stake, MOST_REFIT_SPREAD * deviation)
+        spread = float(np.sqrt(trust * deviation**2 + refit**2))
         low, high = gain - below * spread, gain + above * spread
         judged.append(Judgement(gain, low, high, _decision(gain, low, high, margin)))
     return judged
