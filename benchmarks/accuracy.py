@@ -14,8 +14,9 @@ from benchmarks.systems import add_work_option, results
 from benchmarks.tables import PUBLIC, Split, paper_splits, public_splits
 
 METRICS = {"binary": "roc_auc", "multiclass": "roc_auc_ovr_macro", "regression": "r2"}
-# The authors' halves share subjects, so their ids give the target away. No system gets them.
-SUBJECT_IDS = {"schizo": "ID", "cjs": "TREE"}
+# The authors' halves share subjects, so their ids give the target away, as does the number of a row
+# where rows are sorted by subject. No system gets them.
+LEAKING_IDS = {"schizo": ["ID"], "cjs": ["TREE", "N"], "pbcseq": ["case_number"]}
 
 
 def score(split: Split, predictions: np.ndarray) -> float:
@@ -27,8 +28,8 @@ def score(split: Split, predictions: np.ndarray) -> float:
     return roc_auc_score(y, predictions / predictions.sum(axis=1, keepdims=True), multi_class="ovr")
 
 
-def without_subject_id(split: Split) -> Split:
-    unwanted = SUBJECT_IDS.get(split.name, [])
+def without_ids(split: Split) -> Split:
+    unwanted = LEAKING_IDS.get(split.name, [])
     return replace(
         split, train=split.train.drop(columns=unwanted), test=split.test.drop(columns=unwanted)
     )
@@ -60,9 +61,7 @@ def main(arguments: list[str] | None = None) -> None:
     warnings.simplefilter("ignore")
     rows = []
     for group in options.tables:
-        splits = map(
-            without_subject_id, paper_splits() if group == "paper" else public_splits(group)
-        )
+        splits = map(without_ids, paper_splits() if group == "paper" else public_splits(group))
         for split in splits:
             if split.name in (options.only or [split.name]):
                 for system, found in results(options.systems, split, options.work, METRICS).items():
