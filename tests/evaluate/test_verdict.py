@@ -69,7 +69,8 @@ def test_an_interval_is_that_of_the_posterior_on_a_grid(monkeypatch):
         (PairedGain(0.05, 0.005, 0.04), "worth it"),
         (PairedGain(0.009, 0.001, 0.005), "can't tell"),  # above zero, but under the margin
         (PairedGain(0.004, 0.0005, 0.003), "not worth it"),
-        (PairedGain(0.02, 0.02, 0.001), "not worth it"),  # noisy, but the sides nearly agree
+        (PairedGain(0.01, 0.01, 0.001), "not worth it"),  # noisy, but the sides nearly agree
+        (PairedGain(0.05, 0.05, 0.001), "can't tell"),  # too noisy for that to mean anything
         (PairedGain(0.02, 0.02, 0.03), "can't tell"),
     ],
 )
