@@ -38,8 +38,7 @@ class Sample:
 
     @property
     def n_outputs(self) -> int:
-        """Columns in a prediction: one for a value or a binary score, else one a class."""
-        return self.n_classes if self.n_classes > 2 else 1
+        return n_outputs_for(self.n_classes)
 
     def targets(self) -> Matrix:
         """`y` in the shape of a prediction, (rows, n_outputs): one-hot when multiclass."""
@@ -76,3 +75,13 @@ def thinned(sample: Sample, most_rows: int) -> Sample:
             place_in_class[members] = np.arange(members.sum())
         rows = rows[np.argsort(place_in_class, kind="stable")]
     return sample.rows(np.sort(rows[:most_rows]))
+
+
+def n_outputs_for(n_classes: int) -> int:
+    """Columns in a prediction: one for a value or a binary score, else one a class."""
+    return n_classes if n_classes > 2 else 1
+
+
+def shuffled_units(units: Integers, random: np.random.Generator) -> Integers:
+    """The units renumbered at random, so that parts cut by number keep a unit's rows together."""
+    return random.permutation(units.max() + 1)[units]

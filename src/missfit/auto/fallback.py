@@ -21,12 +21,12 @@ from missfit.model.fallback import (
 )
 from missfit.model.features import Features
 from missfit.model.fillers import ConstantFiller
-from missfit.model.predictors import every_class, probabilities
-from missfit.model.scaling import Scaler, observed_moments
+from missfit.model.predictors import drawn_classes, probabilities
+from missfit.model.scaling import Scaler
 from missfit.search.executor import Search
 from missfit.search.finishing import Finisher, Refitted
-from missfit.search.folds import Fold
-from missfit.search.training_set import FixedColumns
+from missfit.search.folds import Fold, first_folds
+from missfit.search.training_set import FixedColumns, target_moments
 from missfit.tables import Schema
 from missfit.tables.column import CODE
 
@@ -79,9 +79,7 @@ def fit_fallback(
     random = np.random.default_rng([seed, 1])
     masker = Masker(sample, schema, moves, random)
     scaler = Scaler.fit(sample.X, sample.levels, fenced=True)
-    mean, scale = (0.0, 1.0)
-    if not sample.n_classes:
-        mean, scale = np.ravel(observed_moments(sample.y[:, None])).tolist()
+    mean, scale = target_moments(sample)
     targets = sample.targets()
     taught = OWN_TARGET_SHARE * targets + (1 - OWN_TARGET_SHARE) * out_of_fold
     taught = (np.where(np.isnan(taught), targets, taught) - mean) / scale
@@ -156,10 +154,9 @@ def with_stand_in(
     lacks = int(fallback.needs.argmax())
     if fallback.needs[lacks] < LEAST_NEED_OF_A_STAND_IN or len(fallback.needs) == 1:
         return fitted
-    validated = np.cumsum([len(fold.valid) for fold in validation.folds])
     validation = replace(
         validation,
-        folds=validation.folds[: 1 + int(np.searchsorted(validated, STAND_IN_VALIDATED))],
+        folds=first_folds(validation.folds, STAND_IN_VALIDATED),
         choose_columns=FixedColumns(positions[fallback.inputs != lacks]),
         progress=None,
     )
@@ -216,8 +213,7 @@ def _train(
     X[hidden[:, masker.inputs[features.sources()]]] = np.nan
     y: Vector | Integers = taught[copies, 0]
     if rows.task == "multiclass":  # LightGBM takes shares of two classes, but not of more
-        chances = every_class(taught[copies]).cumsum(axis=1)[:, :-1]
-        y = (masker.random.random((len(copies), 1)) > chances).sum(axis=1)
+        y = drawn_classes(taught[copies], masker.random.random((len(copies), 1)))
     objective = {"binary": "cross_entropy", "regression": "l2"}.get(rows.task, rows.task)
     weights = None if rows.weights is None else rows.weights[copies]
     X = np.hstack([X, declared[:, masker.flagged]])

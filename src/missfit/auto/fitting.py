@@ -32,7 +32,7 @@ from missfit.model.model import Model
 from missfit.model.predictors import probabilities
 from missfit.search.executor import Search, Validation
 from missfit.search.finishing import Finisher, Refitted
-from missfit.search.folds import Fold, forward_folds, stratified_folds
+from missfit.search.folds import Fold, first_folds, forward_folds, stratified_folds
 from missfit.search.space import SES, Configuration, Imputation, Lasso
 from missfit.search.tasks import OUT_OF_TIME, explaining_machine_faults
 from missfit.search.training_set import ColumnBudget
@@ -273,14 +273,12 @@ def _worth_of_a_row(sample: Sample) -> float:
 def _enough_folds(
     problem: Problem, n_folds: int, repeats: int, enough: int, seed: int
 ) -> list[Fold]:
-    """As many folds as validate `enough` rows: a long table is judged well by one."""
     sample = problem.sample
     if problem.time is None:
         folds = stratified_folds(sample, problem.units, n_folds, repeats, seed)
     else:
         folds = forward_folds(sample, problem.units, problem.time, n_folds)
-    validated = _worth_of_a_row(sample) * np.cumsum([len(fold.valid) for fold in folds])
-    return folds[: 1 + int(np.searchsorted(validated, enough))]
+    return first_folds(folds, enough, _worth_of_a_row(sample))
 
 
 def _thinned(folds: list[Fold], sample: Sample, most_train: int, most_valid: int) -> list[Fold]:

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from missfit.arrays import Matrix, Sample
+from missfit.arrays import Matrix, Sample, shuffled_units
 from missfit.auto.fallback import FittedFallback
 from missfit.learn.boosting import Boosting, TrainingRows, export
 from missfit.model.intervals import (
@@ -34,7 +34,7 @@ def fit_error_spread(sample: Sample, out_of_fold: Matrix, fitted: FittedFallback
     # A few wild errors would otherwise decide every split.
     sizes = np.minimum(errors / (errors.mean() or 1.0), 5)
     units = rows if sample.groups is None else sample.groups[rows]
-    parts = np.random.default_rng(0).permutation(units.max() + 1)[units] % PARTS
+    parts = shuffled_units(units, np.random.default_rng(0)) % PARTS
     spreads, forests = np.ones(len(rows)), []
     for part in range(PARTS):
         train = (parts != part) | (len(np.unique(parts)) == 1)

@@ -8,7 +8,7 @@ import pandas as pd
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-from missfit.arrays import Integers, Sample, Vector
+from missfit.arrays import Integers, Sample, Vector, n_outputs_for
 from missfit.errors import MissfitError
 from missfit.learn.text import TextColumns, n_components
 from missfit.model.text import Grams
@@ -80,7 +80,7 @@ class Problem:
         schema = _feature_schema(read, kept, only_filled, overrules)
         told = Clues.of(table, options).options.categories
         as_text = [j for j in kept.tolist() if _is_text(read, j, told, overrules)]
-        n_outputs = target.n_classes if target.n_classes > 2 else 1
+        n_outputs = n_outputs_for(target.n_classes)
         schema = schema.with_text_places(np.searchsorted(kept, as_text), n_components(n_outputs))
         sample = Sample(schema.encode(table), schema.levels, codes, target.n_classes, weights)
 

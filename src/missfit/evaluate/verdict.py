@@ -10,7 +10,7 @@ from missfit.arrays import Matrix
 from missfit.evaluate.metrics import Metric
 from missfit.evaluate.truth import Truth
 from missfit.model.findings import Decision
-from missfit.model.predictors import every_class
+from missfit.model.predictors import drawn_classes
 
 # The chance that any interval lies wholly above its true gain, and that a given one lies below.
 # "None is worth it" needs every interval to be low, so it takes no allowance for their number.
@@ -66,7 +66,7 @@ def _gain_if_right(sides: Matrix, truth: Truth, metric: Metric, seed: int) -> fl
         targets = right + np.stack([errors, -errors], axis=1).reshape(-1, 1)
     else:
         evenly = (np.arange(copies) + random.random((n_entries, 1))).reshape(-1, 1) / copies
-        codes = (evenly > every_class(right).cumsum(axis=1)[:, :-1]).sum(axis=1, keepdims=True)
+        codes = drawn_classes(right, evenly)[:, None]
         targets = (codes == np.arange(max(n_outputs, 2)))[:, -n_outputs:].astype(np.float64)
     weights = truth.once[entries, 0]
     drawn = Truth(targets, truth.is_regression, truth.fold[entries], truth.unit[entries], weights)

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from missfit.arrays import Integers, Mask, Matrix, Sample, Vector, thinned
+from missfit.arrays import Integers, Mask, Matrix, Sample, Vector, shuffled_units, thinned
 from missfit.learn.boosting import Boosting
 from missfit.learn.derived import fit_derived
 from missfit.model.features import Encoding, Features
@@ -85,7 +85,7 @@ class Design:
         """Some rows to set aside, by whole groups, for deciding when to stop training."""
         groups = np.arange(len(self.y)) if self.groups is None else self.groups
         share = min(WATCHED_SHARE, MOST_WATCHED_ROWS / len(groups))
-        ranks = np.random.default_rng([self.seed, 2]).permutation(groups.max() + 1)[groups]
+        ranks = shuffled_units(groups, np.random.default_rng([self.seed, 2]))
         return ranks < np.quantile(ranks, share)
 
 

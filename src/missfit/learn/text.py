@@ -10,7 +10,7 @@ from sklearn.linear_model import Ridge
 from sklearn.preprocessing import normalize
 from sklearn.utils.extmath import randomized_svd
 
-from missfit.arrays import Integers, Matrix, Sample
+from missfit.arrays import Integers, Matrix, Sample, shuffled_units
 from missfit.model.text import BUCKETS, Grams, TextEncoder
 from missfit.tables import Schema
 from missfit.tables.column import TEXT
@@ -90,7 +90,7 @@ def fit_text(label: Any, grams: Grams, sample: Sample) -> tuple[TextEncoder, Mat
     directions = np.linalg.svd(targets.T @ targets)[0][:, :MOST_TARGET_SCORES]
     targets = targets @ directions / (targets.std() or 1.0)
     units = np.arange(len(sample.y)) if sample.groups is None else sample.groups
-    parts = random.permutation(units.max() + 1)[units] % TEXT_PARTS
+    parts = shuffled_units(units, random) % TEXT_PARTS
     scores = np.zeros(targets.shape)
     for part in range(TEXT_PARTS):
         if len(others := learned[parts[learned] != part]):

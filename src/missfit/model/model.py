@@ -15,7 +15,7 @@ import pandas as pd
 
 import missfit.model.blend_filler
 import missfit.model.embedded_fillers  # noqa: F401  (registers those fillers for loading)
-from missfit.arrays import Integers, Mask, Matrix, Vector
+from missfit.arrays import Integers, Mask, Matrix, Vector, n_outputs_for
 from missfit.errors import MissfitError, MissfitWarning, unknown_choice
 from missfit.model import folder as store
 from missfit.model.ensemble import Ensemble
@@ -84,7 +84,7 @@ class Model:
 
     @property
     def n_outputs(self) -> int:
-        return self.target.n_classes if self.target.n_classes > 2 else 1
+        return n_outputs_for(self.target.n_classes)
 
     @property
     def packages(self) -> tuple[str, ...]:

@@ -34,6 +34,11 @@ def every_class(shares: Matrix) -> Matrix:
     return np.concatenate([1 - shares, shares], axis=-1) if shares.shape[-1] == 1 else shares
 
 
+def drawn_classes(shares: Matrix, uniform: Matrix) -> Integers:
+    """A class for each row by its probabilities, given (rows, 1) numbers from 0 to 1."""
+    return (uniform > every_class(shares).cumsum(axis=1)[:, :-1]).sum(axis=1)
+
+
 def log_loss(shares: Matrix, targets: Matrix) -> Matrix:
     """Each row's negative log-likelihood."""
     if shares.shape[-1] == 1:

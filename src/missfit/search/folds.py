@@ -74,6 +74,12 @@ def forward_folds(sample: Sample, units: Integers, time: Vector, n_folds: int) -
     return folds[::-1]
 
 
+def first_folds(folds: list[Fold], enough: int, worth_of_a_row: float = 1.0) -> list[Fold]:
+    """As many folds as validate `enough` rows: a long table is judged well by one."""
+    validated = worth_of_a_row * np.cumsum([len(fold.valid) for fold in folds])
+    return folds[: 1 + int(np.searchsorted(validated, enough))]
+
+
 def truth_of(sample: Sample, folds: list[Fold], units: Integers) -> Truth:
     rows = np.concatenate([fold.valid for fold in folds])
     fold = np.repeat(np.arange(len(folds)), [len(fold.valid) for fold in folds])

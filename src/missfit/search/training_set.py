@@ -15,16 +15,20 @@ ColumnChoice = Callable[[Sample], Integers]
 KEPT_A_ROUND = 0.6  # several rounds, since twins share their gain until one is gone
 
 
+def target_moments(sample: Sample) -> tuple[float, float]:
+    """The mean and scale that standardise a regression's target. Classes stay as they are."""
+    if sample.n_classes:
+        return 0.0, 1.0
+    mean, scale = observed_moments(sample.y[:, None])
+    return mean.item(), scale.item()
+
+
 class TrainingSet:
     """Standardised training rows, narrowed by `choose` to the columns that a model may read."""
 
     def __init__(self, sample: Sample, choose: ColumnChoice | None, fenced: bool) -> None:
         scaler = Scaler.fit(sample.X, sample.levels, fenced=fenced)
-        self.target_mean, self.target_scale = 0.0, 1.0
-        if sample.n_classes == 0:
-            self.target_mean, self.target_scale = np.ravel(
-                observed_moments(sample.y[:, None])
-            ).tolist()
+        self.target_mean, self.target_scale = target_moments(sample)
         y = (sample.y - self.target_mean) / self.target_scale
         scaling = np.stack([scaler.mean, scaler.scale])
         self.sample = replace(sample, X=scaler.apply(sample.X), y=y, scaling=scaling)
