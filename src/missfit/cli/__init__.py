@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 import typer
 
-from missfit.cli import evaluate, fit, flags, impute, pipeline, predict, study
+from missfit.cli import analyze, evaluate, fit, flags, impute, pipeline, predict, study
 from missfit.cli.startup import check_address_space, check_installed
 from missfit.errors import MissfitError
 from missfit.light import install_advice
@@ -30,7 +30,7 @@ def build_app() -> typer.Typer:
         check_address_space(context.invoked_subcommand)
         check_installed(context.invoked_subcommand)
 
-    for commands in (fit, predict, evaluate, impute, pipeline, study):
+    for commands in (fit, predict, evaluate, impute, pipeline, study, analyze):
         commands.register(app)
     return app
 
