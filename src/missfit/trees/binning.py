@@ -24,18 +24,19 @@ class Bins:
     is_category: Mask
 
     @classmethod
-    def of(cls, X: Matrix, levels: Integers) -> Self:
+    def of(cls, X: Matrix, levels: Integers, most: int = GAP_BIN) -> Self:
+        """A number gets at most `most` bins, beside that of its gaps."""
         n_rows, n_columns = X.shape
         bins = cls(
             np.empty((n_columns, n_rows), np.uint8),
             np.zeros((n_columns, GAP_BIN), np.float32),
             levels > 0,
         )
-        for column, values in enumerate(np.asarray(X.T, np.float32, order="C")):
-            bins.set_column(column, values)
+        for column, values in enumerate(X.T):
+            bins.set_column(column, np.ascontiguousarray(values, np.float32), min(most, GAP_BIN))
         return bins
 
-    def set_column(self, column: int, values: Vector) -> None:
+    def set_column(self, column: int, values: Vector, most: int = GAP_BIN) -> None:
         values = values.astype(np.float32, copy=False)
         gaps = np.isnan(values)
         ordered = np.sort(values)[: len(values) - np.count_nonzero(gaps)]
@@ -44,19 +45,19 @@ class Bins:
             cuts = np.sort(present[np.argsort(-counts, kind="stable")[:GAP_BIN]])
             gaps |= ~np.isin(values, cuts)
         else:
-            cuts = _cuts(ordered)
+            cuts = _cuts(ordered, most)
         self.cuts[column, : len(cuts)] = cuts
         self.codes[column] = np.where(gaps, GAP_BIN, np.searchsorted(cuts, values))
 
 
-def _cuts(ordered: Vector) -> Vector:
+def _cuts(ordered: Vector, most: int) -> Vector:
     """Points between neighbouring values: all of them if they fit, else some by rank and gap."""
     steps = np.flatnonzero(ordered[1:] != ordered[:-1])
-    if len(steps) >= GAP_BIN:
+    if len(steps) >= most:
         # Quantiles alone would put a long tail, where the variance is, into one bin.
         span = ordered[steps] - ordered[0]
         position = 0.8 * steps / steps[-1] + 0.2 * span / span[-1]
-        wanted = np.linspace(position[0], position[-1], GAP_BIN - 1, endpoint=False)
+        wanted = np.linspace(position[0], position[-1], most - 1, endpoint=False)
         steps = steps[np.unique(np.searchsorted(position, wanted))]
     below, above = ordered[steps], ordered[steps + 1]
     middle = below / 2 + above / 2
