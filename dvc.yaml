@@ -1,8 +1,14 @@
 stages:
+  check:
+    desc: Refuse a key of params.yaml that no stage would read.
+    cmd: missfit stage check
+    params:
+      - params.yaml:
+
   fetch:
     desc: Read each dataset from its source, and define its target.
     cmd: missfit stage fetch
-    params: [study, exclude, data.folder]
+    params: [study, dataset, exclude, overrides, data.folder]
     deps:
       - conf/dataset
       - conf/study
@@ -15,8 +21,9 @@ stages:
   mask:
     desc: Draw the simulated gaps.
     cmd: missfit stage mask
-    params: [study, exclude, seed]
+    params: [study, dataset, exclude, overrides, seed, missingness, percentage]
     deps:
+      - conf/config.yaml
       - conf/missingness
       - conf/study
       - data/tables
@@ -29,7 +36,7 @@ stages:
   automl:
     desc: Search each cell's train half, score the winners on its test half, and log to MLflow.
     cmd: missfit stage automl
-    params: [study, exclude, seed]
+    params: [study, dataset, exclude, overrides, seed, missingness, percentage, imputer, search]
     deps:
       - conf
       - data/masks
@@ -41,6 +48,7 @@ stages:
       - results/complete_scores.csv
       - results/imputer_times.csv
       - results/scores.csv
+      - results/study.json
       - results/summary.csv
       - results/whole_search_scores.csv
     metrics:
@@ -49,7 +57,7 @@ stages:
   quality:
     desc: Compare filled values with the hidden ones, and describe each table.
     cmd: missfit stage quality
-    params: [study, exclude, seed]
+    params: [study, dataset, exclude, overrides, seed, missingness, percentage, imputer, search]
     deps:
       - conf
       - data/masks
@@ -76,16 +84,20 @@ stages:
       - src/missfit/study/report
     outs: [results/report]
 
+# So that `dvc params diff` shows a change to an option.
+params:
+  - conf
+
 plots:
   - Score by imputer:
       template: bar_horizontal_sorted
       x: score
-      y: {results/summary.csv: imputer}
+      y: {results/summary.csv: name}
       x_label: mean hold-out score
       y_label: imputer
   - Time by imputer:
       template: bar_horizontal_sorted
       x: fit_seconds
-      y: {results/summary.csv: imputer}
+      y: {results/summary.csv: name}
       x_label: mean seconds for one fit
       y_label: imputer

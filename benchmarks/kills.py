@@ -24,7 +24,7 @@ from missfit.study.run import stages  # noqa: F401  (imported once, before the f
 from missfit.study.run.results import CACHE, CELLS, read_result
 from missfit.tracking.database import DATABASE, prepare_tracking, set_environment
 
-N_CELLS = 6
+N_RUNS = 7  # six cells and their study
 STUDY = """
 search: quick
 imputers: [mean_mode, ppca]
@@ -36,7 +36,11 @@ COMMAND = (
     "stage fetch mask automl study=killed search.plan.folds=2 search.plan.selectors=[] "
     "search.plan.learners=[{name:ridge,penalty:1}]"
 )
-RUNS = "SELECT name, status FROM runs WHERE lifecycle_stage = 'active'"
+RUNS = """
+SELECT name, status, (
+    SELECT count(*) FROM logged_models WHERE source_run_id = run_uuid AND lifecycle_stage = 'active'
+) FROM runs WHERE lifecycle_stage = 'active'
+"""
 
 
 def run_study(n_jobs: int, kill_after: float | None = None) -> bool:
@@ -68,12 +72,12 @@ def lay_out(folder: Path, database: Path | None) -> Path:
     return folder
 
 
-def logged_runs() -> list[tuple[str, str]]:
+def logged_runs() -> list[tuple[str, str, int]]:
     with closing(sqlite3.connect(DATABASE)) as database:
         return sorted(database.execute(RUNS))
 
 
-def outcome() -> tuple[bytes, list[tuple[str, str]], int]:
+def outcome() -> tuple[bytes, list[tuple[str, str, int]], int]:
     whole_results = [read_result(path) for path in CELLS.iterdir()]
     return Path("results/scores.csv").read_bytes(), logged_runs(), len(whole_results)
 
@@ -83,7 +87,7 @@ def what_was_left() -> str:
         return "before the first result"
     if not DATABASE.exists():
         return "while creating the database"
-    if any(status == "RUNNING" for _, status in logged_runs()):
+    if any(status == "RUNNING" and "seed" in name for name, status, _ in logged_runs()):
         return "inside an MLflow run"
     return "after some results"
 
@@ -113,7 +117,7 @@ def main() -> None:
                 if run_study(kind[0], kill_after):  # uninterrupted: it sets the time scale
                     seconds[kind] = time.monotonic() - started
                     expected = expected or outcome()
-                    assert [status for _, status in expected[1]] == ["FINISHED"] * N_CELLS
+                    assert [status for _, status, _ in expected[1]] == ["FINISHED"] * N_RUNS
                     continue
                 assert kill_after is not None, Path("output.txt").read_text()
                 moment = what_was_left()

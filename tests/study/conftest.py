@@ -23,7 +23,7 @@ plan:
 """,
     "conf/study/tiny.yaml": """
 search: tiny
-imputers: [mean_mode, ppca]
+imputers: [mean_mode, soft_impute]
 designs:
   own_gaps: {datasets: [clinic_small], missingness: [none]}
   simulated: {datasets: [iris_binary], missingness: [mar], percentages: [25]}
@@ -60,6 +60,8 @@ def project(tmp_path, monkeypatch, empty_database):
     monkeypatch.chdir(folder)
     monkeypatch.delenv("MLFLOW_TRACKING_URI", raising=False)
     monkeypatch.setattr(sys, "path", list(sys.path))
+    # A report takes seconds to draw. test_sweeps.py has the sweep that keeps its own.
+    monkeypatch.setattr("missfit.study.run.sweep.write_report", lambda *arguments: None)
     write_files(TINY)
     shutil.copy(empty_database, DATABASE)
     yield folder
@@ -84,12 +86,16 @@ def missfit(capsys):
 
 @pytest.fixture
 def runs():
-    """Lists the runs of the current folder's experiment, by name."""
+    """Lists the current folder's runs by name: those of one kind, or all but parents."""
 
-    def find():
+    def find(kind=None):
         client = open_client()
         experiment = client.get_experiment_by_name("missfit")
         found = client.search_runs([experiment.experiment_id]) if experiment else []
+        if kind:
+            found = [run for run in found if run.data.tags.get("kind") == kind]
+        else:
+            found = [run for run in found if run.data.tags.get("kind") not in ("study", "sweep")]
         return sorted(found, key=lambda run: run.info.run_name)
 
     return find

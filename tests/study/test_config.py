@@ -3,15 +3,11 @@ from pathlib import Path
 
 import pytest
 
-from missfit.study.config.composition import (
-    SHIPPED,
-    _compose_options,
-    compose_plain,
-    compose_study,
-    frozen_conf,
-    override,
-)
+from missfit import SHIPPED, MissfitError
+from missfit.study.config.composition import compose_plain, frozen_conf
 from missfit.study.config.options import Cell, DataOption
+from missfit.study.config.overrides import override
+from missfit.study.config.study import compose_options, compose_study
 from missfit.study.run import sweep
 from missfit.study.run.datasets import draw_mask, fetch_dataset, split
 from missfit.study.run.jobs import build_imputers, settle_imputer
@@ -27,7 +23,7 @@ def shipped(group):
 def test_every_shipped_option_builds():
     groups = ("dataset", "imputer", "missingness", "search")
     with frozen_conf() as conf:
-        options = _compose_options(conf, [], **{group: shipped(group) for group in groups})
+        options = compose_options(conf, [], **{group: shipped(group) for group in groups})
     offline = {
         name: fetch_dataset(option, DataOption(None, 1))
         for (group, name), option in options.items()
@@ -71,6 +67,46 @@ def test_repeats_count_up_from_the_seed_of_params():
     assert {cell.seed for cell in compose_study().cells} == {5, 6, 7}
 
 
+def test_params_replace_a_studys_lists_but_keep_its_whole_tables():
+    params = {
+        "study": "paper",
+        "dataset": ["zoo", "colic"],
+        "imputer": ["knn", "dae"],
+        "missingness": "mnar",
+        "percentage": [5, 12.5],
+        "search": "trees",
+        "overrides": ["search.plan.folds=3"],
+    }
+    cells = compose_study(params=params).cells
+    gaps = ("colic_none", "zoo_mnar-5", "zoo_mnar-12.5")
+    names = [f"{imputer}_{each}_seed-42" for each in gaps for imputer in ("knn", "dae")]
+    assert [cell.name for cell in cells] == [*names, "mean_mode_zoo_none_seed-42"]
+    assert {(cell.search.name, cell.search.plan["folds"]) for cell in cells} == {("trees", 3)}
+    assert {cell.percentage for cell in compose_study(["percentage=50"]).cells} == {0, 50}
+    with pytest.raises(MissfitError, match="Did you mean 'percentage'"):
+        compose_study(params=params | {"percentages": [50]})
+
+
+@pytest.mark.parametrize(
+    ("overrides", "ran"),
+    [
+        ("", [5, 15]),
+        ("+imputer.estimator.n_neighbors=1", [1]),
+        ("+search.imputer_settings.n_neighbors=2", [2]),
+        ("+search.imputer_grids.knn={n_neighbors:[3,4]}", [3, 4]),
+        ("+search.imputer_grids.knn={n_neighbors:[3,4]} +imputer.estimator.n_neighbors=1", [1]),
+        ("+search.imputer_settings.n_neighbors=2 imputer.grid.n_neighbors=[6,7]", [6, 7]),
+    ],
+)
+def test_a_cells_config_names_the_imputers_that_run_and_no_other(overrides, ran):
+    option = settle_imputer(
+        compose_study(["imputer=knn", "dataset=clinic_small", *overrides.split()]).cells[0]
+    ).imputer
+    assert [each.n_neighbors for each in build_imputers(option)] == ran
+    fixed = [value for name, value in option.estimator.items() if name == "n_neighbors"]
+    assert fixed + option.grid.get("n_neighbors", []) == ran
+
+
 @pytest.mark.parametrize(
     "folder", ["données, (brut) [1]=#", "it's", "C:\\data\\", "a\\'b", "null", "1"]
 )
@@ -105,6 +141,27 @@ def test_any_folder_name_survives_as_an_override(folder):
         ("stage fetch exclude=[stres]", ["Did you mean 'stress'"]),
         ("stage automl", ["missfit stage fetch"]),
         ("stage train", ["automl"]),
+        ("run imputer=knn imputer.estimator.n_neighbors=1", ["+imputer.estimator.n_neighbors="]),
+        ("run +imputer.estimator.n_neighbors=1", ["mean_mode", "search.imputer_settings"]),
+        ("run -m n_jobs=1,2", ["n_jobs", "single value"]),
+        ("run -m +search.imputer_settings.theta=5,7", ["theta would change nothing"]),
+        ("run +search.imputer_settings.n_estimater=5", ["Did you mean 'n_estimators'"]),
+        ("run +search.imputer_grids.kn={n_neighbors:[1]}", ["Did you mean 'knn'"]),
+        ("run +imputer.estimator.add_indicator=true", ["with and without"]),
+        ("run imputer=dae +imputer.grid.objective=[masked]", ["imputer.estimator.objective"]),
+        ("run imputer=native +imputer.grid.rank=[1]", ["no estimator"]),
+        ("run missingness=mcar +missingness.mask.random_state=1", ["cell's seed"]),
+        ("run +missingness.test_percentage=10", ["no mask"]),
+        ("run +dataset.read.decimal=x", ["`read` would change nothing"]),
+        (
+            "run imputer=knn +imputer.estimator.n_neighbors=1 imputer.grid.n_neighbors=[2]",
+            ["Keep one"],
+        ),
+        ("stage check dataset=clinic_small percentage=50", ["no cell of tiny has simulated gaps"]),
+        ("stage check dataset=iris", ["clinic_small, iris_binary"]),
+        ("stage check imputer=[]", ["empty list"]),
+        ("stage check percentage=[10,120]", ["from 0 to 100"]),
+        ("stage check missingness=mcr", ["Did you mean 'mcar'"]),
         ("log", ["no result files"]),
     ],
 )

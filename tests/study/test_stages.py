@@ -1,7 +1,9 @@
 import errno
 import json
 import os
+import re
 import shutil
+from collections import Counter
 from pathlib import Path
 from zipfile import ZipFile
 
@@ -11,12 +13,13 @@ from sklearn.metrics import roc_auc_score
 
 from missfit.errors import MissfitError
 from missfit.model.model import Model
-from missfit.study.config.composition import compose_study
+from missfit.study.config.study import compose_study
 from missfit.study.generated import clinic
 from missfit.study.run import compute, fingerprints
 from missfit.study.run.datasets import fetch_dataset
 from missfit.study.run.jobs import build_jobs
 from missfit.study.run.results import CACHE, CELLS, RECORD, read_result
+from missfit.tracking.database import open_client
 from tests.generated import predicted
 
 pytestmark = pytest.mark.usefixtures("project")
@@ -66,24 +69,29 @@ def test_the_stages_write_the_published_columns_and_log_each_cell_once(missfit, 
     assert scores.groupby(["dataset", "mechanism", "percentage", "imputer"]).size().to_dict() == {
         (*condition, imputer): 6
         for condition in [("clinic_small", "native", 0), ("iris_binary", "mar", 25)]
-        for imputer in ("MM", "PPCA")
+        for imputer in ("MM", "SOFT")
     }
-    assert scores.groupby("imputer").n_configurations.max().to_dict() == {"MM": 2, "PPCA": 6}
+    assert scores.groupby("imputer").n_configurations.max().to_dict() == {"MM": 2, "SOFT": 6}
     assert table("complete_scores").selection.tolist() == ["none", "enforced", "overall"]
     assert len(table("imputer_times")) == 8
     assert table("meta_features")[["dataset", "nr_inst"]].values.tolist() == [["clinic_small", 60]]
     r2 = table("imputation_quality").set_index(["imputer", "half", "metric"]).value
     assert r2["MM", "test", "r2"] == 0
-    assert 0.2 < r2["PPCA", "test", "r2"] < 1
+    assert 0.2 < r2["SOFT", "test", "r2"] < 1
     best = scores.groupby("dataset").cv_score.max()
     assert table("whole_search_scores").cv_score.tolist() == best.tolist()
-    assert list(json.loads(Path("results/metrics.json").read_text())) == ["MM", "PPCA"]
+    assert list(json.loads(Path("results/metrics.json").read_text())) == ["MM", "SOFT"]
 
     logged = runs()
     assert [run.info.status for run in logged] == ["FINISHED"] * 5
     run = logged[4].data
-    assert run.tags["mlflow.runName"] == "ppca_iris_binary_mar-25_seed-42"
-    names = {"dataset": "iris_binary", "imputer": "ppca", "mechanism": "mar", "percentage": "25"}
+    assert run.tags["mlflow.runName"] == "soft_impute_iris_binary_mar-25_seed-42"
+    names = {
+        "dataset": "iris_binary",
+        "imputer": "soft_impute",
+        "mechanism": "mar",
+        "percentage": "25",
+    }
     assert names.items() <= run.params.items()
     assert names.items() <= run.tags.items()
     assert {"seed", "data_digest", "mask_digest", "missingness.mask.n_drivers"} <= set(run.params)
@@ -93,9 +101,18 @@ def test_the_stages_write_the_published_columns_and_log_each_cell_once(missfit, 
         *("imputation_seconds", "selection_seconds", "learning_seconds", "total_seconds"),
         *("imputer_size_bytes", "model_size_bytes"),
     }
+    (study,) = runs("study")
+    assert (study.info.run_name, study.info.status) == ("study_tiny", "FINISHED")
+    assert study.data.params["imputer"] == "mean_mode, soft_impute"
+    assert study.data.metrics["MM/score"] == pytest.approx(table("summary").score[0], abs=1e-4)
+    assert {run.data.tags["mlflow.parentRunId"] for run in logged} == {study.info.run_id}
+    (used,) = logged[4].inputs.dataset_inputs
+    assert (used.dataset.name, json.loads(used.dataset.profile)["num_rows"]) == ("iris_binary", 150)
+    assert scores.groupby("dataset").generated.all().tolist() == [True, False]
+    assert set(scores.search) == {"tiny"}
 
     # A Hydra run of the same cell draws the same mask, so it finds the stage's result.
-    same = missfit("run dataset=iris_binary imputer=ppca missingness=mar search=tiny")
+    same = missfit("run dataset=iris_binary imputer=soft_impute missingness=mar search=tiny")
     assert "0 of 1 cells to compute" in same.err
     assert "0 of 5 cells to compute" in missfit("stage automl").err
     assert "Added 0 runs" in missfit("log").out
@@ -106,7 +123,7 @@ def test_an_added_imputer_computes_only_its_cells_and_reaches_the_report(missfit
     missfit("stage fetch mask automl quality")
     before = table("scores")
     write(OWN_IMPUTER)
-    edit("conf/study/tiny.yaml", "[mean_mode, ppca]", "[mean_mode, ppca, quantile]")
+    edit("conf/study/tiny.yaml", "[mean_mode, soft_impute]", "[mean_mode, soft_impute, quantile]")
     edit("conf/search/tiny.yaml", "plan:", "imputer_grids: {quantile: {q: [0.1, 0.5]}}\nplan:")
     output = missfit("stage automl quality analyze")
     assert "search: 2 of 7 cells" in output.err
@@ -117,7 +134,12 @@ def test_an_added_imputer_computes_only_its_cells_and_reaches_the_report(missfit
     own = [run.data for run in runs() if run.data.tags.get("imputer") == "quantile"]
     assert ["model_size_bytes" in run.metrics for run in own] == [True] * 2
     assert all(run.metrics["imputer_size_bytes"] > 0 for run in own)
-    assert runs()[-1].info.run_name == "report"
+    first, second = sorted(runs("study"), key=lambda run: run.info.start_time)
+    parents = [run.data.tags["mlflow.parentRunId"] for run in runs("cell") + runs("report")]
+    assert Counter(parents) == {first.info.run_id: 5, second.info.run_id: 2 + 1}
+    (shown,) = re.findall("`(.*)`", second.data.tags["mlflow.note.content"])
+    members = open_client().search_runs([second.info.experiment_id], shown)
+    assert Counter(run.data.tags["kind"] for run in members) == {"cell": 7, "report": 1}
 
 
 def test_a_change_to_ones_own_imputer_is_computed_again_but_a_comment_is_not(missfit, write):
@@ -140,7 +162,7 @@ def test_a_change_to_ones_own_imputer_is_computed_again_but_a_comment_is_not(mis
 
 def test_a_cells_key_covers_every_folder_but_those_that_present_results(write, monkeypatch):
     counted = ["arrays.py", "learn/trees.py", "new/folder/file.py", "study/run/compute.py"]
-    others = ["cli/fit.py", "report/page.py", "study/analysis/a.py", "tracking/runs.py"]
+    others = ["cli/fit.py", "report/page.py", "study/analysis/a.py", "study/run/sweep.py"]
     write({f"engine/{name}": "A = 1" for name in counted + others})
     monkeypatch.setattr(fingerprints, "PACKAGE", Path("engine"))
     for name in counted + others:
@@ -185,24 +207,28 @@ def test_native_is_compared_with_imputers_on_the_same_learners(missfit):
     assert counts["NATIVE"] == counts["MM"]
 
 
-def test_a_failed_cell_spares_the_others_and_collect_names_it(missfit, monkeypatch):
+def test_a_failed_cell_spares_the_others_and_collect_names_it(missfit, runs, monkeypatch):
     search = compute.search_and_score
 
-    def fail_for_ppca(*halves, imputer_name, **rest):
-        if imputer_name == "ppca":
+    def fail_for_soft_impute(*halves, imputer_name, **rest):
+        if imputer_name == "soft_impute":
             raise MemoryError("no room")
         return search(*halves, imputer_name=imputer_name, **rest)
 
-    monkeypatch.setattr(compute, "search_and_score", fail_for_ppca)
+    monkeypatch.setattr(compute, "search_and_score", fail_for_soft_impute)
     message = missfit("stage fetch mask automl", code=2).err
     assert "2 of 5 cells failed" in message
-    assert "ppca_clinic_small_none_seed-42: MemoryError: no room" in message
+    assert "soft_impute_clinic_small_none_seed-42: MemoryError: no room" in message
+    assert [run.info.status for run in runs("study")] == ["FAILED"]
     assert "3 of 5 cells" in missfit("stage collect").out
     assert set(table("scores").imputer) == {"MM"}
     assert table("absent")[["dataset", "imputer"]].values.tolist() == [
-        ["clinic_small", "PPCA"],
-        ["iris_binary", "PPCA"],
+        ["clinic_small", "SOFT"],
+        ["iris_binary", "SOFT"],
     ]
+    monkeypatch.setattr(compute, "search_and_score", search)
+    missfit("stage automl")
+    assert [run.info.status for run in runs("study")] == ["FINISHED"]
 
 
 def test_damaged_cache_entries_are_computed_again(missfit, runs):
@@ -241,9 +267,12 @@ def test_a_moved_project_gets_its_runs_and_models_back(missfit, runs, project, m
     missfit("stage fetch mask automl")
     monkeypatch.chdir(project.rename(project.with_name("moved")))
     shutil.rmtree(CACHE)
-    assert "Added 5 runs" in missfit("log").out
+    assert "Added 6 runs" in missfit("log").out
     assert "Added 0 runs" in missfit("log").out
-    logged = mlflow.pyfunc.load_model(f"{runs()[0].info.artifact_uri}/model")
+    (model,) = runs()[0].outputs.model_outputs
+    logged = mlflow.pyfunc.load_model(
+        open_client().get_logged_model(model.model_id).artifact_location
+    )
     read_result(CELLS / "mean_mode_clinic_small_none_seed-42.zip").extract(Path("kept"))
     rows, _ = clinic(20)
     assert logged.predict(rows).equals(predicted(Model.load("kept/model"), rows, warnings=True))
@@ -253,6 +282,7 @@ def test_a_result_in_format_version_1_still_opens(missfit, runs):
     assert "Added 1 runs" in missfit("log", FIXTURE).out
     result = read_result(FIXTURE)
     assert runs()[0].data.metrics["auc"] == result.record["best"]["test_scores"]["auc"]
+    assert runs()[0].inputs.dataset_inputs[0].dataset.name == "clinic"
     result.extract(Path("kept"))
     model, (X, y) = Model.load("kept/model"), clinic(200)
     assert roc_auc_score(model.target.encode(y), model.outputs(X)) > 0.7

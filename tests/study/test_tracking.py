@@ -2,6 +2,7 @@ import hashlib
 import os
 import shutil
 import signal
+import socket
 import sqlite3
 import subprocess
 import sys
@@ -85,6 +86,32 @@ def test_a_run_that_was_cut_off_is_closed_and_then_replaced(runs, monkeypatch):
     assert [run.info.status for run in runs()] == ["KILLED", "FINISHED", "RUNNING"]
     Tracker("missfit").log(plain_run("cut"))
     assert [run.info.status for run in runs()] == ["FINISHED", "FINISHED", "RUNNING"]
+
+
+def test_a_study_is_running_for_as_long_as_its_process_is(runs):
+    study = plain_run("study", has_children=True)
+    tracker = Tracker("missfit", strict=True)
+    with pytest.raises(KeyboardInterrupt), tracker.running(study):  # noqa: PT012
+        Tracker("missfit").log(plain_run("cell", parent=study))
+        assert [run.info.status for run in runs()] == ["FINISHED", "RUNNING"]
+        raise KeyboardInterrupt
+    cell, stopped = runs()
+    assert stopped.info.status == "KILLED"
+    open_client().update_run(stopped.info.run_id, "RUNNING")  # as a killed process leaves it
+    Tracker("missfit").log(plain_run("cell"))
+    assert runs()[1].info.status == "KILLED"
+    tracker.log(study)
+    assert (runs()[1].info.run_id, runs()[1].info.status) == (
+        cell.data.tags["mlflow.parentRunId"],
+        "FINISHED",
+    )
+
+
+def test_a_busy_port_gets_one_message(missfit):
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        shown = missfit("ui --port", taken.getsockname()[1], code=2)
+    assert (shown.out, shown.err.count("\n")) == ("", 1)
+    assert "Choose another with --port" in shown.err
 
 
 def test_a_run_that_another_machine_is_logging_is_left_alone(runs, monkeypatch, tmp_path):
@@ -184,6 +211,8 @@ def test_a_fit_has_its_dataset_its_commit_and_a_model_to_register_but_no_row(
 def test_runs_reach_a_server_and_stopping_it_costs_no_result(
     missfit, runs, free_port, until, monkeypatch, caplog, tmp_path
 ):
+    import mlflow.pyfunc
+
     served = tmp_path / "server"
     served.mkdir()
     DATABASE.rename(served / DATABASE)
@@ -196,9 +225,22 @@ def test_runs_reach_a_server_and_stopping_it_costs_no_result(
         assert {each.laddr.ip for each in sockets if each.status == "LISTEN"} == {"127.0.0.1"}
         monkeypatch.setenv("MLFLOW_TRACKING_URI", f"http://ann:s3cret@127.0.0.1:{free_port}")
         monkeypatch.setenv("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "0")
-        outputs = [missfit(CELL)]
-        assert [run.info.status for run in runs()] == ["FINISHED"]
-        assert list(served.rglob("MLmodel"))
+        outputs = [missfit(f"{CELL} -m seed=2,3 n_jobs=1")]
+        (sweep,), cells = runs("sweep"), runs("cell")
+        assert [run.info.status for run in (sweep, *cells)] == ["FINISHED"] * 3
+        assert {run.data.tags["mlflow.parentRunId"] for run in cells} == {sweep.info.run_id}
+        assert [run.inputs.dataset_inputs[0].dataset.name for run in cells] == ["clinic_small"] * 2
+        models = open_client().search_logged_models([sweep.info.experiment_id])
+        assert {each.source_run_id for each in models} == {run.info.run_id for run in cells}
+        model = mlflow.pyfunc.load_model(f"runs:/{cells[0].info.run_id}/model")
+        assert "age" in model.metadata.signature.inputs.input_names()
+        assert len(list(served.rglob("MLmodel"))) == 2
+        with chdir(served), monkeypatch.context() as patch:
+            patch.delenv("MLFLOW_TRACKING_URI")
+            patch.setattr(os, "environ", dict(os.environ))
+            patch.setattr(os, "execv", lambda *arguments: None)
+            patch.setattr(socket, "create_server", lambda address: socket.socket())
+            assert f"/#/experiments/{sweep.info.experiment_id}/runs?" in missfit("ui").out
         assert "s3cret" not in repr(runs())
     finally:
         os.killpg(server.pid, signal.SIGKILL)

@@ -6,13 +6,16 @@ import signal
 import subprocess
 import sys
 from contextlib import suppress
+from itertools import groupby
 from pathlib import Path
+from types import SimpleNamespace
 
 import pandas as pd
 import psutil
 import pytest
 
 from missfit.study.run.results import CACHE
+from missfit.study.run.runner import starting_order
 
 pytestmark = [
     pytest.mark.usefixtures("project"),
@@ -53,6 +56,28 @@ def expected(missfit, write):
     missfit(f"{SWEEP} n_jobs=1")
     shutil.rmtree(CACHE)
     return last_scores()
+
+
+@pytest.mark.parametrize("n_workers", [1, 2, 16, 128])
+def test_tables_finish_in_turn_unless_a_long_cell_would_end_the_study_alone(n_workers):
+    jobs = [
+        SimpleNamespace(
+            key=(size, seed, cost),
+            cost=size**2 * cost,
+            cell=SimpleNamespace(dataset=SimpleNamespace(name=str(size))),
+        )
+        for seed in range(4)
+        for cost in (1, 3, 20, 90)
+        for size in range(30, 0, -1)
+    ]
+    order = starting_order(jobs, n_workers)
+    busy = [0] * n_workers
+    for job in order:
+        busy[busy.index(min(busy))] += job.cost
+    assert max(busy) < 1.03 * max(sum(busy) / n_workers, *(job.cost for job in jobs))
+    if n_workers <= 2:
+        tables = [name for name, _ in groupby(job.cell.dataset.name for job in order)]
+        assert tables[:29] == [str(size) for size in range(1, 30)]
 
 
 def test_two_workers_give_the_same_scores_also_when_one_is_killed(missfit, expected):

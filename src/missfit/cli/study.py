@@ -10,7 +10,7 @@ from missfit.errors import MissfitError, unknown_choice
 
 
 def run(context: typer.Context) -> None:
-    """Run one cell of the study, or with -m a sweep. It takes Hydra overrides.
+    """Run one cell of the study, or with -m a sweep and its report. It takes Hydra overrides.
 
     \b
     missfit run dataset=breast_cancer imputer=dae missingness=mar percentage=25
@@ -28,7 +28,7 @@ def stage(
         list[str],
         typer.Argument(
             metavar="STAGE... [KEY=VALUE]...",
-            help="fetch, mask, automl, quality, collect or analyze; overrides of params.yaml.",
+            help="check, fetch, mask, automl, quality, collect or analyze; then overrides.",
         ),
     ],
 ) -> None:
@@ -36,7 +36,7 @@ def stage(
 
     `collect` is not one of DVC's: it writes the tables of a stopped study from its finished cells.
     """
-    from missfit.study.config.composition import compose_study
+    from missfit.study.config.study import compose_study
     from missfit.study.run.stages import STAGES
 
     overrides = [each for each in arguments if "=" in each or each.startswith("~")]

@@ -4,6 +4,7 @@ import hashlib
 import os
 import platform
 import re
+import socket
 import sys
 from contextlib import suppress
 from pathlib import Path
@@ -18,9 +19,21 @@ if TYPE_CHECKING:
     from filelock import BaseFileLock
     from mlflow import MlflowClient
 
-DATABASE = Path("mlflow.db")  # where `mlflow ui` looks
-ARTIFACTS = Path("mlruns")
-WORK = Path(".missfit")
+
+def _home() -> Path:
+    """The current folder, or its original while DVC runs an experiment in a temporary copy."""
+    if root := os.environ.get("DVC_ROOT"):
+        here, copies = Path.cwd(), Path(root, ".dvc").resolve()
+        for folder in (here, *here.parents):
+            if folder.is_relative_to(copies) and (folder / ".dvc").is_dir():
+                return root / here.relative_to(folder)
+    return Path()
+
+
+HOME = _home()
+DATABASE = HOME / "mlflow.db"  # where `mlflow ui` looks
+ARTIFACTS = HOME / "mlruns"
+WORK = HOME / ".missfit"
 ENVIRONMENT = {
     # Both of these call home.
     "MLFLOW_DISABLE_TELEMETRY": "true",
@@ -68,8 +81,15 @@ def folder_lock() -> "BaseFileLock":
     """Processes that share a folder take turns, or both might create one database or one run."""
     from filelock import FileLock  # a served model imports this module, and has no filelock
 
-    WORK.mkdir(exist_ok=True)
+    WORK.mkdir(parents=True, exist_ok=True)
     return FileLock(WORK / "mlflow.lock")
+
+
+def running_lock(key: str) -> "BaseFileLock":
+    """Held by a study that is running, and freed by the system however that ends."""
+    from filelock import FileLock
+
+    return FileLock(WORK / "running" / f"{key}.lock", blocking=False)
 
 
 def folder_id() -> str:
@@ -117,8 +137,12 @@ def open_experiment(client: "MlflowClient", name: str) -> str:
         # The project has moved, and MLflow can't change its runs' absolute paths to artifacts.
         retired = f"{name} (before move {experiment.experiment_id})"
         client.rename_experiment(experiment.experiment_id, retired)
+    # Without a kind, MLflow's UI opens an experiment on its pages for language models.
+    tags = {"mlflow.experimentKind": "custom_model_development"}
     try:
-        return client.create_experiment(name, here, {"missfit.artifacts": here} if here else None)
+        return client.create_experiment(
+            name, here, tags | ({"missfit.artifacts": here} if here else {})
+        )
     except MlflowException:  # another machine may have been quicker
         if (experiment := client.get_experiment_by_name(name)) is None:
             raise
@@ -132,11 +156,28 @@ def serve_ui(port: int) -> None:
         raise MissfitError(f"Runs go to {without_credentials(uri)}, which has its own UI.")
     if not uri and not DATABASE.exists():
         raise MissfitError(f"There is no {DATABASE} here. Run a study first, or `missfit log`.")
-    set_environment()
+    try:
+        socket.create_server(("127.0.0.1", port)).close()
+    except OSError as error:
+        cause = os.strerror(error.errno or 0)
+        raise MissfitError(f"Port {port}: {cause}. Choose another with --port.") from None
+    page = f"http://127.0.0.1:{port}/#/{_latest_runs_page()}?workflowType=machine_learning"
     os.environ["MLFLOW_SERVER_ENABLE_JOB_EXECUTION"] = "false"  # a dozen processes, unused here
     # Not an argument, where other users of the machine could read a password.
     os.environ["MLFLOW_BACKEND_STORE_URI"] = uri or sqlite_uri(DATABASE)
-    page = f"http://127.0.0.1:{port}/#/experiments?workflowType=machine_learning"
     print(f"The runs will be at {page}\nCtrl-C stops the server.", flush=True)
     options = ["--host", "127.0.0.1", "--port", str(port), "--workers", "1"]
     os.execv(sys.executable, [sys.executable, "-m", "mlflow", "server", *options])
+
+
+def _latest_runs_page() -> str:
+    """The UI's table of runs, for the experiment that has the latest one."""
+    try:
+        with folder_lock():
+            client = open_client()
+        experiments = [each.experiment_id for each in client.search_experiments()]
+        latest = client.search_runs(experiments, max_results=1)
+    except Exception as error:  # from MLflow or SQLAlchemy
+        cause = without_credentials(str(error))
+        raise MissfitError(f"Could not open MLflow's database: {cause:.600}") from None
+    return f"experiments/{latest[0].info.experiment_id}/runs" if latest else "experiments"

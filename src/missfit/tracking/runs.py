@@ -21,18 +21,21 @@ MODEL = "model"  # the folder among a run's artifacts that becomes its pyfunc mo
 
 @dataclass(frozen=True)
 class Dataset:
-    """Which file a model was fitted on. None of its cells is here."""
+    """Which table a model was fitted on. None of its cells is here."""
 
-    path: Path
-    digest: str  # the file's MD5, which is how dvc.lock names it too
-    n_rows: int
-    n_columns: int
+    name: str
+    digest: str
+    source_type: str  # with `source`, in MLflow's words
+    source: Mapping[str, Any]
+    shape: Sequence[int] | None
 
     @classmethod
     def of(cls, path: Path, n_rows: int, n_columns: int) -> Self:
+        """A file, known by its MD5, which is how dvc.lock names it too."""
         with path.open("rb") as file:
             digest = hashlib.file_digest(file, lambda: hashlib.md5(usedforsecurity=False))
-        return cls(path.resolve(), digest.hexdigest(), n_rows, n_columns)
+        path = path.resolve()
+        return cls(path.name, digest.hexdigest(), "local", {"uri": str(path)}, (n_rows, n_columns))
 
 
 @dataclass(frozen=True)
@@ -46,7 +49,8 @@ class Run:
     started: float = field(default_factory=time.time)
     finished: float = field(default_factory=time.time)
     dataset: Dataset | None = None
-    lists_model: bool = False  # on MLflow's Models page, which a study's hundreds would swamp
+    parent: "Run | None" = None  # the study or sweep that it is part of
+    has_children: bool = False
 
 
 def flatten(config: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
@@ -111,16 +115,15 @@ def fit_run(
             "task": model.target.task,
             "metric": findings.estimate.metric,
             **({"model_folder": folder} if folder else {}),
-            **_versions(),
+            **versions(),
         },
         started=time.time() - findings.seconds["total"],
         write_artifacts=write_artifacts,
         dataset=dataset,
-        lists_model=True,
     )
 
 
-def _versions() -> dict[str, str]:
+def versions() -> dict[str, str]:
     """The current folder's Git commit and the DVC experiment that is running, where there are."""
     tags = {"dvc_experiment": os.environ.get("DVC_EXP_NAME", "")}
     with suppress(OSError):  # Git is not installed
@@ -130,7 +133,7 @@ def _versions() -> dict[str, str]:
     return {name: value for name, value in tags.items() if value}
 
 
-def report_run(folder: Path, params: Mapping[str, Any]) -> Run:
+def report_run(folder: Path, params: Mapping[str, Any], parent: Run | None = None) -> Run:
     """The run that holds a report's page and tables, and no other file of its folder."""
     tables = sorted(folder.glob("tables/*.csv"))
 
@@ -141,4 +144,5 @@ def report_run(folder: Path, params: Mapping[str, Any]) -> Run:
             shutil.copy(table, artifacts / "tables")
 
     content = hashlib.sha256(b"".join(table.read_bytes() for table in tables)).hexdigest()
-    return Run(content[:32], "report", write_artifacts, flatten(params), tags={"kind": "report"})
+    tags = {"kind": "report", **versions()}
+    return Run(content[:32], "report", write_artifacts, flatten(params), tags=tags, parent=parent)

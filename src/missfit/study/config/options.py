@@ -64,6 +64,14 @@ class DatasetOption:
             raise MissfitError(f"Dataset {self.name} needs exactly one of: openml, file, loader.")
         if self.shape is not None and len(self.shape) != 2:
             raise MissfitError(f"The shape of dataset {self.name} must be [rows, features].")
+        if self.read and self.loader:
+            raise MissfitError(f"Dataset {self.name} has a loader, so `read` would change nothing.")
+
+    @property
+    def is_generated(self) -> bool:
+        """Made up by missfit, or by a function named like scikit-learn's `make_classification`."""
+        module, _, function = (self.loader or {}).get("_target_", "").rpartition(".")
+        return module == "missfit.study.generated" or function.startswith("make_")
 
 
 @dataclass
@@ -72,10 +80,18 @@ class ImputerOption:
     label: str
     estimator: dict[str, Any] | None
     grid: dict[str, list[Any]] = field(default_factory=dict)
+    variant: str = ""  # its `objective`, where that is not the published algorithm's
 
     def __post_init__(self) -> None:
         _check_name("imputer's name", self.name)
         _check_name("imputer's label", self.label)
+        if self.grid and self.estimator is None:
+            raise MissfitError(f"Imputer {self.name} has no estimator, and so can have no grid.")
+
+    def with_variant(self, name: str) -> str:
+        """The imputer's name or label, as results give it."""
+        suffix = f"_{self.variant}" if self.variant else ""
+        return name.removesuffix(suffix) + suffix
 
 
 @dataclass
@@ -87,6 +103,12 @@ class MissingnessOption:
     def __post_init__(self) -> None:
         _check_name("mechanism's name", self.name)
         _check_percentage("test_percentage", self.test_percentage)
+        if self.mask is None and self.test_percentage is not None:
+            raise MissfitError(
+                f"missingness={self.name} has no mask for test_percentage to change."
+            )
+        for key in {"random_state", "y"}.intersection(self.mask or ()):
+            raise MissfitError(f"A mask can't set {key}: it gets the cell's seed and target.")
 
 
 @dataclass
@@ -112,6 +134,17 @@ class StudyOption:
     imputers: list[str]
     designs: dict[str, Any]
     repeats: int = 1
+
+
+@dataclass
+class Choices:
+    """What a study runs in place of its option's own lists. None leaves a list as it is."""
+
+    dataset: list[str] | None = None
+    imputer: list[str] | None = None
+    missingness: list[str] | None = None
+    percentage: list[float] | None = None
+    search: list[str] | None = None
 
 
 @dataclass
@@ -153,6 +186,8 @@ class Cell:
     search: SearchOption
     percentage: float
     seed: int
+    # The keys that its sweep varies, beside those above that name every cell, with its own values.
+    swept: dict[str, str] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         _check_percentage("percentage", self.percentage)
@@ -174,7 +209,13 @@ class Cell:
 
     @property
     def name(self) -> str:
-        return f"{self.imputer.name}_{self.mask_name}"
+        swept = "".join(f"_{key.rpartition('.')[2]}-{value}" for key, value in self.swept.items())
+        return f"{self.imputer.with_variant(self.imputer.name)}_{self.mask_name}{swept}"
+
+    @property
+    def settings(self) -> dict[str, str]:
+        """What an analysis can compare by: `search`, and each swept key."""
+        return {"search": self.search.name} | self.swept
 
 
 OPTION_OF_GROUP: dict[str, type] = dict(

@@ -17,8 +17,13 @@ from hydra.utils import get_object
 import missfit
 
 PACKAGE = Path(missfit.__file__).parent
-# Folders that only present results, wherever in missfit they lie. Every other one counts.
-WITHOUT_EFFECT = {"analysis", "cli", "report", "tracking"}
+# What no cell runs, and what only chooses cells or presents them: a key holds the config itself.
+# Every other file counts.
+WITHOUT_EFFECT = (
+    *("__init__.py", "__main__.py", "light.py", "auto", "cli", "report", "tracking"),
+    *(f"study/{name}" for name in ("__init__.py", "analysis", "config", "report")),
+    *(f"study/run/{name}.py" for name in ("logbook", "stages", "sweep", "tables", "unused")),
+)
 LIBRARIES = ("lightgbm", "numba", "numpy", "pandas", "scikit-learn", "scipy", "torch")
 
 
@@ -41,14 +46,15 @@ def _targets(config: Any) -> Iterator[str]:
             yield from _targets(value)
 
 
+def engine_files() -> list[Path]:
+    """The source files that can change a cell's result, from the package's folder."""
+    files = (file.relative_to(PACKAGE) for file in PACKAGE.rglob("*.py"))
+    return [file for file in files if not any(map(file.is_relative_to, WITHOUT_EFFECT))]
+
+
 @cache
 def _engine_digest() -> str:
-    files = (file.relative_to(PACKAGE) for file in PACKAGE.rglob("*.py"))
-    code = {
-        file.as_posix(): _code(PACKAGE / file)
-        for file in files
-        if WITHOUT_EFFECT.isdisjoint(file.parts)
-    }
+    code = {file.as_posix(): _code(PACKAGE / file) for file in engine_files()}
     return digest([code, [version(library) for library in LIBRARIES]])
 
 

@@ -21,7 +21,9 @@ from missfit.study.config.options import Cell, DatasetOption, ImputerOption
 from missfit.study.run.datasets import Dataset, draw_mask
 from missfit.study.run.fingerprints import code_digest, digest
 from missfit.study.run.holdout import planned_space
-from missfit.study.run.results import COMPLETE
+
+COMPLETE = "complete"  # the mechanism of a table that has no gap at all
+PUBLISHED = "published"  # the `objective` of an imputer that runs its authors' algorithm
 
 
 @dataclass(frozen=True)
@@ -41,7 +43,7 @@ class Job:
     @cached_property
     def key(self) -> str:
         """Equal for two jobs exactly when nothing that could change their scores differs."""
-        return digest([asdict(self.cell), self.digests])[:32]
+        return digest([asdict(replace(self.cell, swept={})), self.digests])[:32]
 
     @cached_property
     def columns(self) -> dict[str, object]:
@@ -55,8 +57,9 @@ class Job:
             "dataset": cell.dataset.name,
             "mechanism": mechanism,
             "percentage": cell.percentage,
-            "imputer": cell.imputer.label,
+            "imputer": cell.imputer.with_variant(cell.imputer.label),
             "seed": cell.seed,
+            **cell.settings,
         }
 
     @cached_property
@@ -75,7 +78,6 @@ def build_jobs(
     """Load and check all that the cells need, so that a fault stops a study before any search."""
     datasets: dict[str, Dataset] = {}
     masks: dict[str, Mask] = {}
-    named: dict[str, str] = {}
     needs_imputer = False
     jobs = []
     for cell in map(settle_imputer, cells):
@@ -85,9 +87,6 @@ def build_jobs(
                 f"search={cell.search.name} has no learner that can follow {cell.imputer.name}."
             )
         needs_imputer |= not all(each.learner.takes_gaps for each in space)
-        other = named.setdefault(cell.imputer.label, cell.imputer.name)
-        if other != cell.imputer.name:
-            raise MissfitError(f"Imputers {other} and {cell.imputer.name} need different labels.")
         source = repr(cell.dataset)
         if source not in datasets:
             datasets[source] = load_dataset(cell.dataset)
@@ -103,31 +102,63 @@ def build_jobs(
             "search=trees compares `native` with the imputers on the same learners.",
             file=sys.stderr,
         )
-    return list({job.key: job for job in jobs}.values())
+    return _told_apart(jobs)
+
+
+def _told_apart(jobs: Sequence[Job]) -> list[Job]:
+    """One job for each row of the tables. A setting that leaves a cell alone gives it two rows."""
+    rows: dict[str, Job] = {}
+    for job in jobs:
+        other = rows.setdefault(repr(job.columns), job)
+        if other.key != job.key:
+            raise MissfitError(
+                f"The result tables could not tell {other.cell.name} from {job.cell.name}. "
+                "Two imputers need different labels."
+            )
+    return list(rows.values())
 
 
 def settle_imputer(cell: Cell) -> Cell:
     """Move what the search and the seed say about the cell's imputer into the imputer's option.
 
+    The option then says what runs, and no more: a parameter is either fixed or in the grid.
     What they say about other imputers is dropped, so changing it leaves this cell as it is.
     A GPU gives other scores than a CPU, so the device is chosen here, where it enters the key.
     """
     option, search = cell.imputer, cell.search
     if option.estimator is not None:
-        offered = search.imputer_settings | {"random_state": cell.seed}
+        grid = search.imputer_grids.get(option.name, option.grid)
+        seed = {} if "random_state" in grid else {"random_state": cell.seed}
+        offered = seed | search.imputer_settings
         default = _instantiate(option)
         accepted = default.get_params(deep=False)
         shared = {name: value for name, value in offered.items() if name in accepted}
-        grid = search.imputer_grids.get(option.name, option.grid)
         estimator = shared | option.estimator
-        if isinstance(default, BaseImputer) and (accepted | estimator).get("device") == "auto":
-            from missfit.networks.training import choose_device
-
-            estimator["device"] = choose_device("auto").type
+        grid = {name: values for name, values in grid.items() if name not in estimator}
         option = replace(option, estimator=estimator, grid=grid)
+        if isinstance(default, BaseImputer):
+            option = _settle_ours(option, accepted | estimator)
     return replace(
         cell, imputer=option, search=replace(search, imputer_settings={}, imputer_grids={})
     )
+
+
+def _settle_ours(option: ImputerOption, parameters: dict[str, Any]) -> ImputerOption:
+    if parameters.get("add_indicator") or "add_indicator" in option.grid:
+        raise MissfitError("add_indicator would change nothing: each cell runs with and without.")
+    if "objective" in option.grid:
+        raise MissfitError(
+            "Each objective is an imputer of its own in the results, so a grid can't search them. "
+            "Sweep +imputer.estimator.objective instead."
+        )
+    chosen = {name: parameters[name] for name in ("objective", "device") if name in parameters}
+    if chosen.get("device") == "auto":
+        from missfit.networks.training import choose_device
+
+        chosen["device"] = choose_device("auto").type
+    objective = chosen.get("objective", PUBLISHED)
+    variant = "" if objective == PUBLISHED else str(objective)
+    return replace(option, estimator=(option.estimator or {}) | chosen, variant=variant)
 
 
 def build_imputers(option: ImputerOption, *, grid: bool = True) -> list[BaseImputer]:
@@ -152,7 +183,9 @@ def _instantiate(option: ImputerOption) -> Any:
         transformer = instantiate(option.estimator, _convert_="all")
     except InstantiationException as error:
         cause = error.__cause__ or error
-        raise MissfitError(f"Could not build imputer {option.name}: {cause}") from error
+        hint = ". search.imputer_settings reaches only the imputers that take a parameter."
+        hint *= isinstance(cause, TypeError)
+        raise MissfitError(f"Could not build imputer {option.name}: {cause}{hint}") from error
     if not all(hasattr(transformer, name) for name in ("fit", "transform", "get_params")):
         raise MissfitError(
             f"The estimator of imputer {option.name} needs a `_target_` that names a scikit-learn "

@@ -1,6 +1,7 @@
 """Computing the jobs that the resume cache lacks: here, on local workers or on a Dask cluster."""
 
 import sys
+from collections import defaultdict
 from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Executor, Future, wait
 from contextlib import closing, contextmanager, suppress
@@ -24,6 +25,7 @@ from missfit.study.run.results import CACHE, Result, read_result
 from missfit.study.run.workers import local_workers
 
 MOST_FAILURES_LISTED = 5
+COST_MARGIN = 3  # `Job.cost` knows the table and the imputer, but not how soon a fit converges
 Work = Callable[..., bytes]
 FinishedJob = tuple[Job, bytes | Exception]
 
@@ -34,9 +36,10 @@ class CachedWork:
 
     title: str
     work: Work
+    cache: Path = CACHE
 
     def path(self, job: Job) -> Path:
-        return CACHE / self.title / f"{job.key}.zip"
+        return self.cache / self.title / f"{job.key}.zip"
 
     def finished(self, jobs: Sequence[Job]) -> dict[str, Result]:
         """The cached results by key. A damaged one counts as not finished."""
@@ -53,6 +56,7 @@ class CachedWork:
         on_result: Callable[[Result], object] = lambda result: None,
     ) -> dict[str, Result]:
         """Finish every job that can be finished, then raise if any could not."""
+        jobs = list({job.key: job for job in jobs}.values())
         results = self.finished(jobs) if settings.resume else {}
         missing = [job for job in jobs if job.key not in results]
         print(f"{self.title}: {len(missing)} of {len(jobs)} cells to compute", file=sys.stderr)
@@ -115,21 +119,37 @@ class Bar(tqdm):
         self.finished_cost += job.cost
 
 
+def starting_order(jobs: Sequence[Job], n_workers: int) -> list[Job]:
+    """Table by table, the cheapest first, so that a stopped study has many tables whole.
+
+    A long job moves forward until the work after it can keep the other workers busy meanwhile.
+    """
+    costs: dict[str, float] = defaultdict(float)
+    for job in jobs:
+        costs[job.cell.dataset.name] += job.cost
+    by_table = sorted(jobs, key=lambda job: (costs[name := job.cell.dataset.name], name, -job.cost))
+    whole, before, places = sum(costs.values()), 0.0, {}
+    for job in by_table:
+        places[job.key] = min(before, whole - COST_MARGIN * (n_workers - 1) * job.cost)
+        before += job.cost
+    return sorted(by_table, key=lambda job: places[job.key])
+
+
 def _run_jobs(
     title: str, work: Work, jobs: Sequence[Job], n_jobs: int, scheduler: str | None
 ) -> Generator[FinishedJob, None, None]:
-    """Yield each job with its result or its error, as they finish. The longest start first."""
+    """Yield each job with its result or its error, as they finish."""
     if not jobs:
         return
-    jobs = sorted(jobs, key=lambda job: -job.cost)
     n_workers = min(effective_n_jobs(n_jobs), len(jobs))
     with Bar(title, jobs) as bar:
         if scheduler:
-            with _cluster_executor(scheduler, jobs) as cluster:
+            with _cluster_executor(scheduler, jobs) as (cluster, n_threads):
+                jobs = starting_order(jobs, n_threads)
                 futures = {cluster.submit(_attempt, work, job): job for job in jobs}
                 yield from _as_finished(futures, bar, lambda job: 0.0)
         elif n_workers == 1:
-            for job in jobs:
+            for job in starting_order(jobs, 1):
                 outcome = _attempt(work, job, n_jobs, partial(bar.show_within, job))
                 bar.finish(job)
                 yield job, outcome
@@ -137,7 +157,7 @@ def _run_jobs(
             with TemporaryDirectory(prefix="missfit-") as notes, local_workers(n_workers) as pool:
                 futures = {
                     pool(_attempt, work, job, 1, partial(_write_share, Path(notes, job.key))): job
-                    for job in jobs
+                    for job in starting_order(jobs, n_workers)
                 }
                 yield from _as_finished(futures, bar, lambda job: _read_share(Path(notes, job.key)))
         bar.show()
@@ -180,7 +200,7 @@ def _read_share(note: Path) -> float:
 
 
 @contextmanager
-def _cluster_executor(scheduler: str, jobs: Sequence[Job]) -> Iterator[Executor]:
+def _cluster_executor(scheduler: str, jobs: Sequence[Job]) -> Iterator[tuple[Executor, int]]:
     try:
         from distributed import Client
     except ImportError as error:
@@ -201,7 +221,7 @@ def _cluster_executor(scheduler: str, jobs: Sequence[Job]) -> Iterator[Executor]
                 "These Dask workers lack this machine's version of missfit, of a library or of "
                 f"your own steps: {', '.join(others)}. Install it there and restart them."
             )
-        yield client.get_executor(pure=False)
+        yield client.get_executor(pure=False), max(1, sum(client.nthreads().values()))
 
 
 SEARCH = CachedWork("search", search_cell)

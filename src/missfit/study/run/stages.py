@@ -4,40 +4,42 @@ import io
 import shutil
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 
 from missfit.arrays import Mask
 from missfit.atomic import write_atomically
 from missfit.errors import MissfitError
-from missfit.study.config.composition import Study
-from missfit.study.config.options import Cell, DatasetOption
-from missfit.study.run.datasets import Dataset, draw_mask, fetch_dataset, split
+from missfit.study.config.options import Cell, DatasetOption, Settings
+from missfit.study.config.study import Study
+from missfit.study.run.datasets import Dataset, draw_mask, fetch_dataset
 from missfit.study.run.jobs import Job, build_jobs
-from missfit.study.run.logbook import cell_logger
-from missfit.study.run.results import (
-    CELLS,
-    REPORT,
-    RESULTS,
-    Result,
-    read_result,
-    write_csv,
-    write_quality_table,
-    write_search_tables,
-)
+from missfit.study.run.logbook import ENTRY, Entry, search_and_log, study_runs
+from missfit.study.run.results import CELLS, REPORT, RESULTS, Result, read_result
 from missfit.study.run.runner import QUALITY, SEARCH
-from missfit.tables import Schema, Target
-from missfit.tracking import log_report
+from missfit.study.run.tables import write_meta_features, write_quality_table, write_search_tables
+from missfit.study.run.unused import refuse_unused
+from missfit.tracking import Tracker
+from missfit.tracking.database import HOME
 
 TABLES = Path("data/tables")
 MASKS = Path("data/masks")
 
 
+def check(study: Study) -> None:
+    """Composing the study has refused any unknown key."""
+    print(f"The study {study.name} has {len(study.cells)} cells.")
+
+
 def fetch(study: Study) -> None:
+    data = study.settings.data
+    if data.folder and not Path(data.folder).expanduser().exists():
+        # DVC's copy of the project, for --temp and --queue, lacks what Git ignores.
+        data = replace(data, folder=str(HOME / data.folder))
     options = {cell.dataset.name: cell.dataset for cell in study.cells}
-    datasets = {name: fetch_dataset(each, study.settings.data) for name, each in options.items()}
+    datasets = {name: fetch_dataset(each, data) for name, each in options.items()}
     _replace_files(TABLES, {f"{name}.parquet": each.parquet for name, each in datasets.items()})
 
 
@@ -53,54 +55,75 @@ def mask(study: Study) -> None:
 def automl(study: Study) -> None:
     jobs = _jobs(study)
     _adopt_pulled_cells(jobs)
-    _write_searches(jobs, SEARCH.run(jobs, study.settings, cell_logger(study.settings)))
+    entry = Entry.of("study", study.name, jobs, study.settings)
+    results, _ = search_and_log(entry, jobs, study.settings, RESULTS)
+    _write_cells(jobs, results)
 
 
 def quality(study: Study) -> None:
-    jobs = _jobs(study)
-    write_quality_table(jobs, QUALITY.run(_with_hidden_values(jobs), study.settings), RESULTS)
-    _write_meta_features(jobs)
+    write_fills(_jobs(study), study.settings, RESULTS)
 
 
 def collect(study: Study) -> None:
     """Write the outputs of `automl` and `quality` from the finished cells, computing none."""
     jobs = _jobs(study)
     _adopt_pulled_cells(jobs)
-    results = SEARCH.finished(jobs)
-    if not results:
-        raise MissfitError(f"No cell of {study.name} has finished with this code, config and data.")
-    _write_searches(jobs, results)
-    write_quality_table(jobs, QUALITY.finished(jobs), RESULTS)
-    _write_meta_features(jobs)
-    print(f"{len(results)} of {len(jobs)} cells are in; {RESULTS / 'absent.csv'} names the rest.")
+    _write_cells(jobs, write_finished(jobs, RESULTS))
 
 
 def analyze(study: Study) -> None:
+    for name in ("scores", "imputation_quality"):
+        _made_by("automl quality", RESULTS / f"{name}.csv")
+    write_report(RESULTS, study.settings.experiment, study.excluded)
+
+
+STAGES: dict[str, Callable[[Study], None]] = {
+    stage.__name__: stage for stage in (check, fetch, mask, automl, quality, collect, analyze)
+}
+
+
+def write_fills(jobs: Sequence[Job], settings: Settings, folder: Path) -> None:
+    """Score the fills of the cells that have hidden values, and describe the tables."""
+    hidden = [job for job in jobs if job.cell.masked and job.cell.imputer.estimator]
+    write_quality_table(jobs, QUALITY.run(hidden, settings), folder)
+    write_meta_features(jobs, folder)
+
+
+def write_finished(jobs: Sequence[Job], folder: Path) -> dict[str, Result]:
+    """Write every table from the cells that have finished, and return those."""
+    results = SEARCH.finished(jobs)
+    if not results:
+        raise MissfitError("No cell of the study has finished with this code, config and data.")
+    write_search_tables(jobs, results, folder)
+    write_quality_table(jobs, QUALITY.finished(jobs), folder)
+    write_meta_features(jobs, folder)
+    (folder / ENTRY).unlink(missing_ok=True)  # it would tell of an earlier, whole study
+    print(f"{len(results)} of {len(jobs)} cells are in; {folder / 'absent.csv'} names the rest.")
+    return results
+
+
+def write_report(folder: Path, experiment: str, excluded: Sequence[str] = ()) -> None:
+    """Analyse the tables that `folder` holds into a report within it, and log that."""
     from missfit.study.report import write_study_report
 
-    def table(name: str) -> Path:
-        return _made_by("automl quality", RESULTS / f"{name}.csv")
+    def table(name: str) -> Path | None:
+        return path if (path := folder / f"{name}.csv").is_file() else None
 
     page = write_study_report(
-        table("scores"),
-        REPORT,
+        folder / "scores.csv",
+        folder / REPORT.name,
         complete=table("complete_scores"),
         times=table("imputer_times"),
         quality=table("imputation_quality"),
         meta_features=table("meta_features"),
         whole_search=table("whole_search_scores"),
         absent=table("absent"),
-        excluded=study.excluded,
+        excluded=excluded,
     )
-    log_report(
-        REPORT, {"study": study.name, "seed": study.settings.seed}, study.settings.experiment
-    )
+    tracker = Tracker(experiment)
+    for run in study_runs(folder):
+        tracker.log(run)
     print(f"The report is {page.resolve()}")
-
-
-STAGES: dict[str, Callable[[Study], None]] = {
-    stage.__name__: stage for stage in (fetch, mask, automl, quality, collect, analyze)
-}
 
 
 def _replace_files(folder: Path, files: Mapping[str, bytes]) -> None:
@@ -129,11 +152,9 @@ def _load_mask(cell: Cell, dataset: Dataset) -> Mask:
 
 
 def _jobs(study: Study) -> list[Job]:
-    return build_jobs(study.cells, _load_dataset, _load_mask)
-
-
-def _with_hidden_values(jobs: Sequence[Job]) -> list[Job]:
-    return [job for job in jobs if job.cell.masked and job.cell.imputer.estimator]
+    jobs = build_jobs(study.cells, _load_dataset, _load_mask)
+    refuse_unused(jobs, study.given)
+    return jobs
 
 
 def _adopt_pulled_cells(jobs: Sequence[Job]) -> None:
@@ -145,29 +166,9 @@ def _adopt_pulled_cells(jobs: Sequence[Job]) -> None:
                 SEARCH.keep(job, path.read_bytes())
 
 
-def _write_searches(jobs: Sequence[Job], results: Mapping[str, Result]) -> None:
+def _write_cells(jobs: Sequence[Job], results: Mapping[str, Result]) -> None:
     shutil.rmtree(CELLS, ignore_errors=True)
     CELLS.mkdir(parents=True)
     for job in jobs:
         if job.key in results:
             write_atomically(CELLS / f"{job.cell.name}.zip", results[job.key].path.read_bytes())
-    write_search_tables(jobs, results, RESULTS)
-
-
-def _write_meta_features(jobs: Sequence[Job]) -> None:
-    """Describe the train half, at the first seed, of each table that has gaps of its own."""
-    from missfit.study.analysis.meta_features import meta_features
-
-    rows = {}
-    for job in jobs:
-        name, dataset = job.cell.dataset.name, job.dataset
-        if job.columns["mechanism"] == "native" and name not in rows:
-            train, _ = split(dataset, job.cell.seed)
-            X, y = dataset.X.iloc[train], dataset.y.iloc[train]
-            schema, target = Schema.infer(X), Target.infer(y, task=dataset.task)
-            found = meta_features(
-                schema.encode(X), schema.levels, target.encode(y), target.n_classes
-            )
-            rows[name] = {"dataset": name, **found}
-    table = pd.DataFrame(rows.values()) if rows else pd.DataFrame(columns=["dataset"])
-    write_csv(table, RESULTS / "meta_features.csv")

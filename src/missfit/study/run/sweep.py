@@ -14,16 +14,19 @@ from hydra.core.hydra_config import HydraConfig
 from omegaconf import DictConfig
 
 from missfit.errors import MissfitError
-from missfit.study.config.composition import HYDRA_VERSION, frozen_conf, override, plain
+from missfit.study.config.composition import HYDRA_VERSION, frozen_conf, plain
 from missfit.study.config.options import GROUPS, Cell, Settings
+from missfit.study.config.overrides import given_texts, given_values, override
 from missfit.study.run.datasets import fetch_dataset
-from missfit.study.run.jobs import Job, build_jobs, settle_imputer
-from missfit.study.run.logbook import cell_logger
-from missfit.study.run.results import CELL, SCORES, write_search_tables
+from missfit.study.run.jobs import COMPLETE, Job, build_jobs, settle_imputer
+from missfit.study.run.logbook import Entry, search_and_log
 from missfit.study.run.runner import SEARCH
+from missfit.study.run.stages import write_report
+from missfit.study.run.tables import CELL, SCORES
+from missfit.study.run.unused import refuse_unused
 
 LAUNCHER_KEYS = ("hydra/launcher", "hydra.launcher")
-SHOWN = [*CELL, "seed", *SCORES, "r2", "rmse", "cv_score", "seconds"]
+IN_EVERY_NAME = ("dataset", "imputer", "missingness", "percentage", "seed")
 
 
 @dataclass(frozen=True)
@@ -33,6 +36,7 @@ class ComposedCell:
     cell: Cell
     settings: Settings
     folder: Path
+    overrides: list[str]
 
     @classmethod
     def of(cls, config: DictConfig) -> Self:
@@ -45,7 +49,8 @@ class ComposedCell:
         settings = Settings.of(values)
         options = {group: values[group] for group in GROUPS}
         cell = Cell(**options, percentage=settings.percentage, seed=settings.seed)
-        return cls(cell, settings, Path(HydraConfig.get().runtime.output_dir))
+        job = HydraConfig.get()
+        return cls(cell, settings, Path(job.runtime.output_dir), list(job.overrides.task))
 
 
 def run(arguments: Sequence[str]) -> None:
@@ -57,27 +62,45 @@ def run(arguments: Sequence[str]) -> None:
         if not composed:  # Hydra was only asked to show something, as by --cfg
             return
         settings, folder = composed[0].settings, composed[0].folder
-        jobs = _jobs(composed)
+        swept = _swept_keys(composed)
+        jobs = _jobs(composed, [key for key in swept if key not in IN_EVERY_NAME])
+        refuse_unused(jobs, given_values(composed[0].overrides))
+        entry = Entry.of("sweep", "_".join(swept), jobs, settings)
         if len(local) < len(arguments):
             # The launcher's jobs compose their configs again, later and on other machines.
             kept = shutil.copytree(conf, folder / "conf", dirs_exist_ok=True)
             settled = {repr(each.cell): settle_imputer(each.cell) for each in composed}
             arguments = [override("hydra.sweep.dir", str(folder)), *arguments]
             _call_hydra(kept, arguments, lambda config: _launched(config, settled))
-            results = SEARCH.run(jobs, replace(settings, resume=True), cell_logger(settings))
-        else:
-            results = SEARCH.run(jobs, settings, cell_logger(settings))
-    winners = write_search_tables(jobs, results, folder)
-    shown = winners.reindex(columns=SHOWN).dropna(axis=1, how="all")
+            settings = replace(settings, resume=True)
+    _, winners = search_and_log(entry, jobs, settings, folder)
+    columns = [*CELL, "seed", *jobs[0].cell.swept, *SCORES, "r2", "rmse", "cv_score", "seconds"]
+    shown = winners.reindex(columns=columns).dropna(axis=1, how="all")
     print(shown.to_string(index=False, float_format="{:.4g}".format, na_rep=""))
     print(f"Tables are in {folder}. `missfit ui` shows the runs and their models.")
+    if len(jobs) == 1:
+        return
+    if (winners.mechanism == COMPLETE).all():
+        print("There is no report, since no table had gaps. missingness=mcar would add some.")
+    else:
+        write_report(folder, settings.experiment)
 
 
-def _jobs(composed: Sequence[ComposedCell]) -> list[Job]:
-    data = composed[0].settings.data
-    if any(each.settings.data != data for each in composed):
-        raise MissfitError("A sweep reads from one place: give data.folder a single value.")
-    return build_jobs([each.cell for each in composed], partial(fetch_dataset, data=data))
+def _swept_keys(composed: Sequence[ComposedCell]) -> list[str]:
+    texts = [given_texts(each.overrides) for each in composed]
+    swept = [key for key in texts[0] if len({each.get(key) for each in texts}) > 1]
+    for key in swept:
+        if key.partition(".")[0] not in (*GROUPS, *IN_EVERY_NAME):
+            raise MissfitError(f"{key} holds for a whole sweep, so give it a single value.")
+    return swept
+
+
+def _jobs(composed: Sequence[ComposedCell], swept: Sequence[str] = ()) -> list[Job]:
+    cells = [
+        replace(each.cell, swept={key: given_texts(each.overrides)[key] for key in swept})
+        for each in composed
+    ]
+    return build_jobs(cells, partial(fetch_dataset, data=composed[0].settings.data))
 
 
 def _launched(config: DictConfig, settled: dict[str, Cell]) -> None:
