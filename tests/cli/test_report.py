@@ -13,8 +13,10 @@ from missfit.model.findings import Comparison
 from missfit.model.model import Model
 from missfit.report.model import WAYS, write_model_report
 from missfit.report.model_text import verdict_sentences
+from missfit.report.study import write_study_report
 from missfit.study.generated import clinic
 from missfit.study.run.results import read_result
+from tests.study.analysis.studies import made_up, saved, swept
 
 TESTS = Path(__file__).parents[1]
 OFFLINE = [
@@ -37,7 +39,7 @@ def page():
         yield playwright.chromium.launch(executable_path=chromium, args=OFFLINE).new_page()
 
 
-def assert_legible(page):
+def assert_legible(page, least_pixels=9):
     """At desktop and phone widths, nothing overflows and no figure is shrunk to small print."""
     page.evaluate("document.querySelectorAll('details').forEach(each => each.open = true)")
     assert not re.search(r"[-−]0(\.0+)?(?![.,\d])|\bnan\b|\binf\b", page.inner_text("main"))
@@ -50,7 +52,7 @@ def assert_legible(page):
             "texts => texts.map(t => parseFloat(getComputedStyle(t).fontSize) * t.ownerSVGElement"
             ".getScreenCTM().a)"
         )
-        assert min(heights, default=9) >= 9
+        assert min(heights, default=least_pixels) >= least_pixels
 
 
 def test_the_report_is_whole_and_needs_no_other_file(page, fitted, patients):
@@ -159,3 +161,21 @@ def test_a_table_without_gaps_says_so(quick_fit, patients):
     ran = quick_fit(patients[["age", "sex", "readmitted"]][:60], "readmitted")
     assert "no gaps, so no imputer was compared" in ran.out
     assert "The table has no gaps" in Path("model/report.html").read_text()
+
+
+def test_a_studys_report_hides_nothing_on_a_phone(page, tmp_path):
+    leads = {"MM": 0, "ppca_regularised": 0.01, MARKUP[0]: -0.01, "NATIVE": 0}
+    study = made_up(5, gaps=[("mar_nonlinear", 25)], leads=leads)
+    study = swept(study, "missingness.mask.n_drivers", {1: 0, MARKUP[1]: 0.01})
+    page.goto(write_study_report(out=tmp_path / "out", **saved(tmp_path, study)).as_uri())
+    assert page.locator("script, img, b").count() == 0
+    assert_legible(page, least_pixels=11)
+    hidden = """() => [...document.querySelectorAll('svg text, td, figure svg')].filter(each => {
+        const inner = each.getBoundingClientRect();
+        const outer = each.parentElement.closest('svg, section, main').getBoundingClientRect();
+        return inner.left < outer.left - 1 || inner.right > outer.right + 1
+            || inner.top < outer.top - 1 || inner.bottom > outer.bottom + 1;
+    }).map(each => each.textContent)"""
+    assert page.evaluate(hidden) == []
+    smallest = """each => Math.min(...each.map(e => parseFloat(getComputedStyle(e).fontSize)))"""
+    assert page.locator("small, th, td, p").evaluate_all(smallest) >= 11

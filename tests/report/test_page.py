@@ -41,6 +41,9 @@ def test_every_imputer_has_its_own_look_whatever_its_company():
     looks = imputer_looks(["mine", "MM", "DAE", "yours", "MF", "NATIVE", "mine"])
     assert len({look.color for look in looks.values()}) == 6
     assert imputer_looks(["dae"])["dae"] == looks["DAE"]
+    papers = ["DAE", "GAIN", "PPCA"]
+    variants = imputer_looks([*papers, "dae_masked", "GAIN-masked", "PPCA regularised", "mine"])
+    assert len({look.color for look in variants.values()}) == 7
 
 
 def test_long_labels_keep_both_ends():

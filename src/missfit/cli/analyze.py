@@ -12,10 +12,12 @@ def _file(help: str) -> Any:
 
 def analyze(
     scores: Annotated[Path, typer.Argument(help="Scores, a row per imputer variant and run.")],
-    out: Annotated[Path, typer.Option(metavar="DIR", help="Folder for the page and its tables.")],
+    out: Annotated[
+        Path, typer.Option(metavar="DIR", help="Folder for the page, tables and figures.")
+    ],
     complete: Annotated[Path | None, _file("Scores on the tables before masking.")] = None,
     times: Annotated[Path | None, _file("Seconds for one fit of each imputer.")] = None,
-    quality: Annotated[Path | None, _file("R² and accuracy of the filled cells.")] = None,
+    quality: Annotated[Path | None, _file("R², accuracy and energy distance of the fills.")] = None,
     meta_features: Annotated[Path | None, _file("Numbers that describe each dataset.")] = None,
     whole_search: Annotated[Path | None, _file("Scores of one search over all imputers.")] = None,
     absent: Annotated[Path | None, _file("Cells that were planned and did not finish.")] = None,
@@ -34,14 +36,22 @@ def analyze(
         Literal["dataset", "run"],
         typer.Option(help="One observation in a test. The paper's is a run."),
     ] = "dataset",
+    setting: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="KEY=VALUE",
+            help="Keep this value of a swept key; repeatable. Others are compared with the first.",
+            show_default="all values",
+        ),
+    ] = None,
 ) -> None:
     """Turn a study's result tables into statistics, figures and one HTML report."""
-    from missfit.study.analysis.setting import Options
+    from missfit.study.analysis.slices import Options
     from missfit.study.report import write_study_report
     from missfit.tracking import experiment_name, log_report
 
     experiment = experiment_name(None)
-    options = Options(tuple(reference or ()), margin, unit)
+    options = Options(tuple(reference or ()), margin, unit, tuple(setting or ()))
     page = write_study_report(
         scores,
         out,

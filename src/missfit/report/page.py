@@ -1,8 +1,10 @@
 """Self-contained HTML pages, with their figures as inline SVG. All values are escaped."""
 
 import io
+import re
 import warnings
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from functools import wraps
 from itertools import cycle
 from numbers import Integral, Real
@@ -14,6 +16,7 @@ import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 from matplotlib.figure import Figure
+from matplotlib.transforms import Bbox
 
 from missfit.atomic import write_atomically
 
@@ -34,7 +37,6 @@ STYLE = {
     "axes.axisbelow": True,
     "grid.color": "#e6e6e6",
     "legend.frameon": False,
-    "figure.constrained_layout.use": True,
 }
 
 
@@ -80,26 +82,34 @@ class Look(NamedTuple):
 
 # Okabe and Ito's palette, then some of Paul Tol's. The markers repeat what the colours say.
 LOOKS = {
-    ("MM", "mean_mode"): Look("#777777", "o"),
-    ("AUTO", "auto"): Look("#332288", "*"),
-    ("MF", "missforest"): Look("#009E73", "^"),
-    ("SOFT", "soft_impute"): Look("#56B4E9", "v"),
-    ("PPCA", "ppca"): Look("#E69F00", "s"),
-    ("DAE", "dae"): Look("#0072B2", "D"),
-    ("GAIN", "gain"): Look("#D55E00", "P"),
-    ("NATIVE", "native"): Look("#000000", "X"),
-    ("KNN", "knn"): Look("#CC79A7", "<"),
-    ("ITER", "iterative"): Look("#882255", ">"),
+    ("mm", "mean_mode"): Look("#777777", "o"),
+    ("auto",): Look("#332288", "*"),
+    ("mf", "missforest"): Look("#009E73", "^"),
+    ("soft", "soft_impute"): Look("#56B4E9", "v"),
+    ("ppca",): Look("#E69F00", "s"),
+    ("dae",): Look("#0072B2", "D"),
+    ("gain",): Look("#D55E00", "P"),
+    ("native",): Look("#000000", "X"),
+    ("knn",): Look("#CC79A7", "<"),
+    ("iter", "iterative"): Look("#882255", ">"),
+    ("ppca_regularised",): Look("#EECC66", "s"),
+    ("dae_masked",): Look("#6699CC", "d"),
+    ("gain_masked",): Look("#EE99AA", "P"),
 }
 SPARE_COLORS = ("#999933", "#44AA99", "#661100", "#AA4499")
 SPARE_MARKERS = "hdp"
+
+
+def imputer_key(name: str) -> str:
+    """The same for an imputer's name and a label of the same words, such as DAE-masked."""
+    return re.sub(r"[ -]", "_", name.lower())
 
 
 def imputer_looks(imputers: Iterable[str]) -> dict[str, Look]:
     """A look for each imputer, by name or label. Ours have the same one in every report."""
     known = {name: look for names, look in LOOKS.items() for name in names}
     spare = map(Look, cycle(SPARE_COLORS), cycle(SPARE_MARKERS))
-    return {name: known.get(name) or next(spare) for name in dict.fromkeys(imputers)}
+    return {name: known.get(imputer_key(name)) or next(spare) for name in dict.fromkeys(imputers)}
 
 
 def short_label(text: object) -> str:
@@ -109,18 +119,34 @@ def short_label(text: object) -> str:
     return line if len(line) <= LONGEST_LABEL else f"{line[:half]}…{line[1 - half :]}"
 
 
+@contextmanager
+def figure_style(own_layout: bool = False) -> Iterator[None]:
+    """Our style, for both building a figure and saving it.
+
+    A figure that places its own axes spares matplotlib's layout, which doubles the time to draw.
+    """
+    style = STYLE | {"figure.constrained_layout.use": not own_layout}
+    with matplotlib.style.context(style, after_reset=True), warnings.catch_warnings():
+        # The browser sets the text, and has fonts for scripts that matplotlib lacks.
+        warnings.filterwarnings("ignore", "Glyph .* missing from")
+        yield
+
+
+def inline_svg(figure: Figure, part: Bbox | None = None) -> Markup:
+    """A figure, or the `part` of it in inches, to stand in a page."""
+    text = io.StringIO()
+    no_metadata = dict.fromkeys(["Creator", "Date", "Format", "Type"])
+    figure.savefig(text, format="svg", metadata=no_metadata, bbox_inches=part)
+    document = text.getvalue()
+    return Markup(document[document.index("<svg") :])
+
+
 def svg_figure(draw: Callable[P, Figure]) -> Callable[P, Markup]:
     """Make a function that builds a `Figure` use our style and return it as inline SVG."""
 
     @wraps(draw)
     def drawn(*args: P.args, **kwargs: P.kwargs) -> Markup:
-        text = io.StringIO()
-        with matplotlib.style.context(STYLE, after_reset=True), warnings.catch_warnings():
-            # The browser sets the text, and has fonts for scripts that matplotlib lacks.
-            warnings.filterwarnings("ignore", "Glyph .* missing from")
-            no_metadata = dict.fromkeys(["Creator", "Date", "Format", "Type"])
-            draw(*args, **kwargs).savefig(text, format="svg", metadata=no_metadata)
-        document = text.getvalue()
-        return Markup(document[document.index("<svg") :])
+        with figure_style():
+            return inline_svg(draw(*args, **kwargs))
 
     return drawn

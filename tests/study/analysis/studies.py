@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from missfit.study.analysis.results import read_results
-from missfit.study.analysis.setting import Options
+from missfit.study.analysis.slices import Options
 from missfit.study.analysis.summary import analyze
 
 RUN = ["dataset", "mechanism", "percentage", "seed", "imputer"]
@@ -58,6 +58,23 @@ def made_up(n_datasets=6, gaps=(("mcar", 10), ("mcar", 50)), seeds=(0, 1), leads
             {"dataset": levels.index, "nr_inst": rng.permutation(n_datasets), "n_cat": 0}
         ),
     }
+
+
+def swept(tables, key, leads):
+    """The study once for each value of a setting, which adds its lead to the AUC."""
+    found = {
+        name: pd.concat([table.assign(**{key: value}) for value in leads], ignore_index=True)
+        for name, table in tables.items()
+    }
+    found["scores"]["auc"] += found["scores"][key].map(leads)
+    return found
+
+
+def plain_scores(**auc_by_imputer):
+    """One real-gap run a dataset, with indicators."""
+    wide = pd.DataFrame(auc_by_imputer).rename_axis(index="dataset", columns="imputer")
+    rows = wide.stack().reset_index(name="auc")
+    return rows.assign(mechanism="native", percentage=0, indicators=True, selection="overall")
 
 
 def saved(folder, tables):

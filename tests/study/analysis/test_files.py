@@ -2,8 +2,14 @@ import pandas as pd
 import pytest
 
 from missfit import MissfitError
+from missfit.study.analysis.results import (
+    COMPLETE_FILE,
+    QUALITY_FILE,
+    SELECTIONS,
+    read_file,
+    read_results,
+)
 from missfit.study.analysis.results import SCORES_FILE as LAYOUT
-from missfit.study.analysis.results import read_file, read_results
 
 SCORES = """\
 dataset,mechanism,percentage,imputer,indicators,selection,auc,imputer_size_bytes
@@ -76,3 +82,21 @@ def test_only_the_scores_must_have_rows(tmp_path):
     scores.write_text(SCORES.splitlines()[0])
     with pytest.raises(MissfitError, match="holds no scores"):
         read_results(scores)
+
+
+def test_a_last_dataset_with_perfect_scores_is_not_taken_for_a_summary(tmp_path):
+    scores = {f"d{n}": f"0.9{n},0.8{n},0.7{n}" for n in range(1, 10)} | {"zoo": "1.0,1.0,1.0"}
+    lines = [f"{name},{way},{found}" for name, found in scores.items() for way in SELECTIONS]
+    path = tmp_path / "complete.csv"
+    path.write_text("\n".join(["dataset,selection,auc,accuracy,f1", *lines]))
+    assert len(read_file(path, COMPLETE_FILE)) == 30
+
+
+def test_only_a_distance_may_be_above_one(tmp_path):
+    path = tmp_path / "quality.csv"
+    text = "dataset,mechanism,percentage,imputer,half,metric,value\na,mar,5,MM,test,{},1.5\n"
+    path.write_text(text.format("energy_distance"))
+    assert read_file(path, QUALITY_FILE)["value"].item() == 1.5
+    path.write_text(text.format("r2"))
+    with pytest.raises(MissfitError, match="above 1"):
+        read_file(path, QUALITY_FILE)

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from missfit.study.analysis.results import read_results
-from missfit.study.analysis.setting import Options
+from missfit.study.analysis.slices import Options
 from missfit.study.analysis.summary import analyze
 
 pytestmark = pytest.mark.skipif(

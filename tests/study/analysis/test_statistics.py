@@ -5,6 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
+from missfit.study.analysis.slices import RUN, dataset_means
 from missfit.study.analysis.statistics import (
     compare,
     complete_blocks,
@@ -12,11 +13,12 @@ from missfit.study.analysis.statistics import (
     paired_test,
     q_values,
     rank_test,
+    seed_spread,
 )
 
 
 def by_dataset(values, columns=None):
-    return pd.DataFrame(values, columns=columns).rename_axis("dataset")
+    return pd.DataFrame(values, columns=columns).rename_axis(index="dataset", columns="imputer")
 
 
 @given(st.integers(5, 40), st.floats(-0.03, 0.03), st.integers(0, 999))
@@ -34,6 +36,7 @@ def test_the_paired_tests_equal_scipys(n, shift, seed):
     above = stats.ttest_rel(after, before - 0.01, alternative="greater").pvalue
     below = stats.ttest_rel(after, before + 0.01, alternative="less").pvalue
     assert found["p_equivalent"] == pytest.approx(max(above, below))
+    assert found["p_no_better"] == pytest.approx(below)
 
 
 def test_q_values_skip_the_tests_that_were_not_made():
@@ -49,6 +52,7 @@ def test_not_significant_is_told_apart_from_the_same():
         "near": 0.002 * wobble,
         "identical": 0 * wobble,
         "noisy": 0.1 * wobble,
+        "doubtful": -0.02 + 0.04 * wobble,
         "rare": [0.1] * 4 + [np.nan] * 6,
         "never": np.nan,
     }
@@ -59,6 +63,7 @@ def test_not_significant_is_told_apart_from_the_same():
         "near": "equivalent",
         "identical": "equivalent",
         "noisy": "can't tell",
+        "doubtful": "no better",
         "rare": "too few datasets",
     }
     assert table.loc["rare", ["low", "high", "p_value", "q_value", "p_equivalent"]].isna().all()
@@ -98,3 +103,31 @@ def test_too_few_datasets_are_ranked_without_a_test():
 def test_an_imputer_that_has_barely_run_does_not_shrink_the_ranking():
     scores = by_dataset({"a": [1, 2, 3, 4], "b": [1, 2, 3, np.nan], "new": [1] + [np.nan] * 3})
     assert complete_blocks(scores).shape == (3, 2)
+
+
+@given(st.integers(0, 999))
+def test_the_spread_between_seeds_equals_a_slow_count(seed):
+    rng = np.random.default_rng(seed)
+    gains = rng.normal(size=(6, 4)) + 5 * rng.normal(size=(6, 1))  # by dataset and seed
+    gains[2:][rng.random((4, 4)) < 0.4] = np.nan
+    rows = pd.DataFrame(gains).rename_axis(index="dataset", columns="seed").stack().to_frame("a")
+    found = seed_spread(rows).loc["a"]
+    kept = [row[~np.isnan(row)] for row in gains if not np.isnan(row).all()]
+    squares = sum((gain - row.mean()) ** 2 for row in kept for gain in row)
+    assert found["seed_sd"] == pytest.approx(np.sqrt(squares / sum(len(row) - 1 for row in kept)))
+    means = np.mean([row for row in kept if len(row) == 4], axis=0)
+    assert list(found[["lowest_seed", "highest_seed"]]) == pytest.approx([min(means), max(means)])
+
+
+def test_intervals_hold_the_truth_when_both_datasets_and_seeds_vary():
+    rng, trials = np.random.default_rng(0), 400
+    index = pd.MultiIndex.from_product([range(8), [0], range(5)], names=RUN)
+    gains = rng.normal(0, 0.02, (8, trials)).repeat(5, axis=0) + rng.normal(0, 0.02, (40, trials))
+
+    def coverage(observations):
+        tests = compare(observations, 0.01)
+        return ((tests["low"] < 0) & (tests["high"] > 0)).mean()
+
+    runs = pd.DataFrame(gains, index)
+    assert coverage(dataset_means(runs)) == pytest.approx(0.95, abs=0.03)
+    assert coverage(runs) < 0.85

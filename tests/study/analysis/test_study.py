@@ -4,7 +4,15 @@ import pytest
 from scipy import stats
 
 from missfit import MissfitError
-from tests.study.analysis.studies import A_PERCENT, ENFORCED, INDICATORS, LEADS, analysed, made_up
+from tests.study.analysis.studies import (
+    A_PERCENT,
+    ENFORCED,
+    INDICATORS,
+    LEADS,
+    analysed,
+    made_up,
+    plain_scores,
+)
 
 
 @pytest.fixture(scope="module")
@@ -18,13 +26,6 @@ def column(table, name):
 
 def near(expected):
     return pytest.approx(expected, abs=1e-3)
-
-
-def plain_scores(**auc_by_imputer):
-    """One real-gap run a dataset, with indicators."""
-    wide = pd.DataFrame(auc_by_imputer).rename_axis(index="dataset", columns="imputer")
-    rows = wide.stack().reset_index(name="auc")
-    return rows.assign(mechanism="native", percentage=0, indicators=True, selection="overall")
 
 
 def test_planted_effects_are_found(tables):
@@ -143,3 +144,52 @@ def test_any_imputer_can_be_the_baseline(tmp_path):
     assert column(other_way, "mean") == near({"mine": -0.1})
     with pytest.raises(MissfitError, match="Did you mean 'yours'"):
         analysed(tmp_path, study, references=("your",))
+
+
+def test_conclusions_are_drawn_again_without_the_datasets_at_the_ceiling(tmp_path):
+    hard = np.array([0.03, -0.02, 0.04, -0.03, 0.02])
+    # The last dataset is easy for one imputer only, so there the choice does matter.
+    scores = plain_scores(
+        MM=[0.99] * 30 + [0.7] * 5 + [0.99], MF=[0.99] * 30 + [*(0.7 + hard), 0.97]
+    )
+    tables = analysed(tmp_path, {"scores": scores}).tables
+    assert list(tables["ceiling"]["dataset"].astype(int).sort_values()) == list(range(30))
+    [test] = tables["baseline_below_ceiling"].itertuples()
+    expected = stats.ttest_1samp([*hard, -0.02], 0).confidence_interval()
+    assert (test.low, test.high) == pytest.approx(expected)
+    assert (tables["baseline"]["finding"].item(), test.finding) == ("equivalent", "can't tell")
+    assert tables["ranks_below_ceiling"]["datasets"].tolist() == [6, 6]
+
+
+def test_seeds_are_averaged_within_a_dataset_and_their_spread_is_kept(tmp_path):
+    gains = np.random.default_rng(0).normal(0.01, 0.02, (3, 7))  # by seed and dataset
+    runs = [plain_scores(MM=0.7, MF=0.7 + row).assign(seed=n) for n, row in enumerate(gains)]
+    tables = analysed(tmp_path, {"scores": pd.concat(runs)}).tables
+    [test] = tables["baseline"].itertuples()
+    expected = stats.ttest_1samp(gains.mean(axis=0), 0).confidence_interval()
+    assert (test.datasets, test.seeds, test.low, test.high) == pytest.approx((7, 3, *expected))
+    assert test.seed_sd == pytest.approx(np.sqrt(gains.var(axis=0, ddof=1).mean()))
+    ends = tables["baseline_points"][["lowest_seed", "highest_seed"]]
+    np.testing.assert_allclose(ends.T, [gains.min(axis=0), gains.max(axis=0)])
+
+
+def test_time_is_set_against_the_baselines_on_the_same_runs(tmp_path):
+    scores = plain_scores(MM=[0.7, 0.7, 0.9], MF=[0.8, 0.8, np.nan])
+    times = scores.drop(columns="selection").assign(fit_seconds=[1, 10, 3, 30, 500, np.nan])
+    table = analysed(tmp_path, {"scores": scores, "times": times}).tables["overview"]
+    found = table.set_index("imputer").loc["MF"]
+    assert list(found[["gain", "fit_seconds", "time_factor"]]) == pytest.approx([0.1, 20, 10])
+
+
+def test_a_smaller_energy_distance_is_the_better_fill(tmp_path):
+    study = made_up(seeds=[0])
+    fills = study["quality"]
+    study["quality"] = fills.assign(metric="energy_distance", value=3 - fills["value"])
+    [test] = analysed(tmp_path, study).tables["quality_correlation"].itertuples()
+    assert (test.measure, test.mean_spearman) == ("energy_distance", pytest.approx(1))
+
+
+def test_a_variant_takes_no_place_of_the_papers_imputer(tmp_path):
+    analysis = analysed(tmp_path, {"scores": plain_scores(MM=[0.7], dae_masked=[0.8])})
+    assert analysis.options.references == ("MM",)
+    assert analysis.tables["sufficient_set"]["configurations_factor"].isna().tolist() == [0, 1]

@@ -1,4 +1,4 @@
-"""Paired tests and rank tests, on tables with a row per observation and a column per imputer.
+"""Paired tests and rank tests, on tables with a row per observation and a column per method.
 
 The rows' index has a level `dataset`, and a gap is a result that is absent.
 """
@@ -28,19 +28,20 @@ def q_values(p_values: pd.Series) -> pd.Series:
 def paired_test(differences: pd.Series, margin: float, one_sided: bool = False) -> dict[str, float]:
     """The mean difference with its 95 % interval, its t-test, and the equivalence test.
 
-    `p_equivalent` comes from two one-sided tests that the mean lies within `margin` of zero.
+    `p_equivalent` comes from two one-sided tests that the mean lies within `margin` of zero, and
+    `p_no_better` from one of them: that it lies below `margin`.
     """
     values = differences.to_numpy().round(DIGITS)
     mean = values.mean()
-    low = high = p_value = p_equivalent = np.nan
+    low = high = p_value = p_equivalent = p_no_better = np.nan
     datasets = count_datasets(differences)
     if datasets >= LEAST_DATASETS:
         # Identical differences have no spread, and would give 0 / 0.
         error = max(values.std(ddof=1) / np.sqrt(len(values)), 10.0**-DIGITS)
         freedom = len(values) - 1
         low, high = stats.t.interval(1 - ALPHA, freedom, mean, error)
-        gained, changed, p_equivalent = stats.t.sf(
-            np.array([mean, abs(mean), margin - abs(mean)]) / error, freedom
+        gained, changed, p_equivalent, p_no_better = stats.t.sf(
+            np.array([mean, abs(mean), margin - abs(mean), margin - mean]) / error, freedom
         )
         p_value = gained if one_sided else 2 * changed
     return {
@@ -53,16 +54,15 @@ def paired_test(differences: pd.Series, margin: float, one_sided: bool = False) 
         "losses": np.sum(values < 0),
         "p_value": p_value,
         "p_equivalent": p_equivalent,
+        "p_no_better": p_no_better,
     }
 
 
 def compare(differences: pd.DataFrame, margin: float, one_sided: bool = False) -> pd.DataFrame:
-    """`paired_test` for each imputer, corrected as one family, with the finding in a word."""
-    table = pd.DataFrame(
-        {"imputer": imputer, **paired_test(column.dropna(), margin, one_sided)}
-        for imputer, column in differences.items()
-        if column.notna().any()
-    )
+    """`paired_test` for each column, corrected as one family, with the finding in a word."""
+    made = differences.dropna(axis=1, how="all")
+    tests = [paired_test(column.dropna(), margin, one_sided) for _, column in made.items()]
+    table = pd.DataFrame(tests, made.columns).reset_index()
     if table.empty:
         return table
     table.insert(table.columns.get_loc("p_equivalent"), "q_value", q_values(table["p_value"]))
@@ -72,8 +72,31 @@ def compare(differences: pd.DataFrame, margin: float, one_sided: bool = False) -
         "better": significant & (table["mean"] > 0),
         "worse": significant,
         "equivalent": table["p_equivalent"] < ALPHA,
+        "no better": table["p_no_better"] < ALPHA,
     }
     return table.assign(finding=np.select(list(findings.values()), list(findings), "can't tell"))
+
+
+def seed_spread(by_seed: pd.DataFrame) -> pd.DataFrame:
+    """How each column moves between seeds, from a row for each dataset and seed.
+
+    `seed_sd` is the standard deviation within a dataset, pooled over the datasets. `lowest_seed`
+    and `highest_seed` bound the means that one seed alone gives, on the datasets with every seed.
+    """
+    datasets = by_seed.groupby(level="dataset")
+    counts = datasets.count()
+    freedom = (counts - 1).clip(lower=0).sum()
+    squares = ((by_seed - datasets.transform("mean")) ** 2).sum()
+    seeds = by_seed.groupby(level="seed").count().gt(0).sum()
+    whole = by_seed.where(datasets.transform("count").eq(seeds.where(seeds > 1)))
+    means = whole.groupby(level="seed").mean()
+    columns = {
+        "seeds": counts.max(),
+        "seed_sd": np.sqrt(squares / freedom.where(freedom > 0)),
+        "lowest_seed": means.min(),
+        "highest_seed": means.max(),
+    }
+    return pd.DataFrame(columns)
 
 
 def complete_blocks(scores: pd.DataFrame) -> pd.DataFrame:

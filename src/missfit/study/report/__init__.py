@@ -1,33 +1,44 @@
-"""The study report: every finding as a CSV table, and one page that answers in sentences."""
+"""The study report: one page that answers in sentences, with its tables and figures as files."""
 
+import re
 from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 
 from missfit.errors import MissfitError
 from missfit.report.page import write_page
-from missfit.study.analysis.results import read_results
-from missfit.study.analysis.setting import Options
+from missfit.study.analysis.results import METRIC_LABELS, is_setting, read_results
+from missfit.study.analysis.slices import CEILING, Options
 from missfit.study.analysis.statistics import ALPHA, LEAST_DATASETS
-from missfit.study.analysis.summary import Analysis, analyze
-from missfit.study.report.answers import listed, top_ranked
+from missfit.study.analysis.summary import BELOW_CEILING, Analysis, analyze
+from missfit.study.report import answers, overview
+from missfit.study.report.latex import latex_table
+from missfit.study.report.names import scenario_title
 from missfit.study.report.questions import QUESTIONS, Question
-from missfit.study.report.view import View, mechanism_title
+from missfit.study.report.sheet import Drawing
+from missfit.study.report.view import View, by_scenario
 from missfit.tables import write_table
 
-FULL_NAMES = {
-    "MM": "mean/mode",
-    "MF": "MissForest",
-    "SOFT": "SoftImpute",
-    "PPCA": "probabilistic PCA",
-    "DAE": "denoising autoencoder",
-    "GAIN": "adversarial network",
-    "KNN": "nearest neighbours",
-    "ITER": "iterative regression",
-    "NATIVE": "no imputation",
+_TABLES = "|".join(["overview", "ceiling", "absent", *(n for q in QUESTIONS for n in q.tables)])
+# The files that a report may have written, by folder. No other file there is touched.
+OURS = {
+    "tables": rf"({_TABLES})(_points|{BELOW_CEILING})?\.(csv|tex)",
+    "figures": rf"({_TABLES})(_({'|'.join(METRIC_LABELS)}))?_\d+\.pdf",
 }
+# A comparison's columns that would not fit on a page. `finding` and `seed_sd` sum them up.
+ONLY_IN_CSV = ["p_equivalent", "p_no_better", "seeds", "lowest_seed", "highest_seed"]
+
+
+@dataclass(frozen=True)
+class Part:
+    """What the page says to one question, by one metric."""
+
+    view: View
+    answers: dict[str, tuple[str, list[str]]]  # by scenario: the answer, and its small print
+    figures: dict[str, tuple[Drawing, str]]  # by the name of the PDF, each with its caption
+    tables: dict[str, pd.DataFrame]
 
 
 def write_study_report(
@@ -42,107 +53,116 @@ def write_study_report(
     absent: Path | str | None = None,
     options: Options | None = None,
 ) -> Path:
-    """Analyse result files into `out/report.html` and `out/tables/`, and return the page's path.
+    """Analyse result files into `report.html`, `tables/` and `figures/` in the folder `out`.
 
     `excluded` names the datasets that the study left out on purpose, and the file `absent` lists
-    the cells that it planned and did not finish.
+    the cells that it planned and did not finish. Returns the page's path.
     """
-    inputs = (scores, complete, times, quality, meta_features, whole_search, absent)
+    out, inputs = Path(out), (scores, complete, times, quality, meta_features, whole_search, absent)
     analysis = analyze(read_results(*inputs), options or Options())
-    _write_tables(analysis, Path(out) / "tables", [Path(path) for path in inputs if path])
+    earlier = _earlier_files(out, [Path(path) for path in inputs if path])
     views = [View.of(analysis, metric) for metric in analysis.metrics]
+    views.sort(key=lambda view: not view.is_headline)
+    sections = [(question, _parts(question, views)) for question in QUESTIONS]
+    for path in earlier:
+        path.unlink()
+    _write_files(out, analysis, [part for _, parts in sections for part in parts])
     return write_page(
         Path(__file__).with_name("study.html"),
-        Path(out) / "report.html",
+        out / "report.html",
         title="Was imputation worth it?",
         analysis=analysis,
         alpha=ALPHA,
         least_datasets=LEAST_DATASETS,
-        # AUC speaks for classification, R² for regression.
-        overviews=[_overview(view) for view in views if view is views[0] or view.metric == "r2"],
-        sections=[(question, _parts(question, views)) for question in QUESTIONS],
+        ceiling=CEILING,
+        headlines=[view for view in views if view.is_headline],
+        overview=overview,
+        sections=sections,
         absent_cells=_absent_cells(analysis),
         excluded=excluded,
-        full_names=FULL_NAMES,
-        listed=listed,
+        listed=answers.listed,
     )
 
 
-def _write_tables(analysis: Analysis, folder: Path, inputs: list[Path]) -> None:
-    """Replace an earlier report's tables, also those that this one lacks, and nothing else."""
-    names = ["absent", *(name for question in QUESTIONS for name in question.tables)]
-    ours = [folder / f"{name}{suffix}.csv" for name in names for suffix in ("", "_points")]
+def _earlier_files(out: Path, inputs: list[Path]) -> list[Path]:
+    earlier = [
+        path
+        for folder, pattern in OURS.items()
+        for path in (out / folder).glob("*")
+        if re.fullmatch(pattern, path.name)
+    ]
     for path in inputs:
-        if any(table.exists() and table.samefile(path) for table in ours):
+        if any(map(path.samefile, earlier)):
             raise MissfitError(f"The report would overwrite {path}. Choose another folder for it.")
-    folder.mkdir(parents=True, exist_ok=True)
-    for path in ours:
-        path.unlink(missing_ok=True)
+    return earlier
+
+
+def _write_files(out: Path, analysis: Analysis, parts: list[Part]) -> None:
+    for folder in OURS:
+        (out / folder).mkdir(parents=True, exist_ok=True)
     for name, table in analysis.tables.items():
-        # A spreadsheet would run a name such as =cmd as a formula.
-        write_table(table.replace(r"^(?=[=+\-@])", "'", regex=True), folder / f"{name}.csv")
+        path = out / "tables" / f"{name}.csv"
+        write_table(_no_formulas(table), path)
+        path.with_suffix(".tex").write_text(latex_table(_titled(table)), "utf-8")
+    for part in parts:
+        for name, (drawing, _) in part.figures.items():
+            (out / "figures" / name).write_bytes(drawing.pdf)
 
 
-def _parts(question: Question, views: list[View]) -> list[dict[str, Any]]:
-    """The question's answers, figures and tables for each metric that has any."""
+def _no_formulas(table: pd.DataFrame) -> pd.DataFrame:
+    """A spreadsheet would run a name such as =cmd as a formula."""
+    start = r"^(?=[=+\-@])"
+    return table.replace(start, "'", regex=True).rename(columns=lambda n: re.sub(start, "'", n))
+
+
+def _parts(question: Question, views: list[View]) -> list[Part]:
+    """The question's part for each metric that can answer it."""
+    first = question.tables[0]
+    names = [name + suffix for name in question.tables for suffix in ("", BELOW_CEILING)]
     return [
-        {
-            "label": view.label,
-            "answers": [
-                (title, question.answer(part))
-                for title, part in view.having(question.tables[0]).items()
-            ],
-            "figures": list(question.figures(view)),
-            "tables": {name: _shown(view[name]) for name in question.tables if len(view[name])},
-        }
+        Part(
+            view,
+            {title: _answer(question, part) for title, part in view.having(first).items()},
+            {
+                f"{first}{f'_{view.metric}' * question.by_metric}_{number}.pdf": figure
+                for number, figure in enumerate(question.figures(view), 1)
+            },
+            {
+                name: _titled(view[name].drop(columns="metric", errors="ignore"))
+                for name in names
+                if len(view[name])
+            },
+        )
         for view in (views if question.by_metric else views[:1])
-        if len(view[question.tables[0]])
+        if len(view[first])
     ]
 
 
-def _shown(table: pd.DataFrame) -> pd.DataFrame:
-    titled = table.assign(mechanism=table["mechanism"].map(mechanism_title))
-    shown = titled.drop(columns="metric", errors="ignore").dropna(axis=1, how="all")
-    return shown.rename(columns=lambda name: name.replace("_", " "))
+def _answer(question: Question, view: View) -> tuple[str, list[str]]:
+    name = question.tables[0]
+    notes = [answers.between_seeds(view, name)]
+    if question.without_ceiling:
+        notes.append(answers.without_ceiling(view, name, question.answer))
+    return question.answer(view), list(filter(None, notes))
 
 
-def _overview(view: View) -> dict[str, Any]:
-    """Whether the main conclusion holds from one mechanism to the next."""
-    rows, beaten, unbeaten, untested = [], [], [], []
-    for title, part in view.having("baseline").items():
-        tests = part["baseline"]
-        better, gaps = _found(tests, "better"), title.replace("Real gaps", "real gaps")
-        if better == "–":
-            untested.append(gaps)
-        elif better == "none":
-            unbeaten.append(gaps)
-        else:
-            beaten.append(f"{gaps} (by {better})")
-        rows.append(
-            {
-                "gaps": title,
-                "datasets": tests["datasets"].max(),
-                "best rank": ", ".join(top_ranked(part["ranks"])) if len(part["ranks"]) else "–",
-                f"better than {view.baseline}": better,
-                "equivalent to it": _found(tests, "equivalent"),
-                "worse": _found(tests, "worse"),
-                "indicators help": _found(part["indicators"], "better"),
-            }
-        )
-    groups = {"beaten": beaten, "unbeaten": unbeaten, "untested": untested}
-    return {"view": view, "table": pd.DataFrame(rows), **groups}
-
-
-def _found(tests: pd.DataFrame, finding: str) -> str:
-    if tests.empty or tests["p_value"].isna().all():
-        return "–"
-    return ", ".join(tests.loc[tests["finding"] == finding, "imputer"]) or "none"
+def _titled(table: pd.DataFrame) -> pd.DataFrame:
+    """A table in a reader's words, without its empty columns."""
+    titles = {name: scenario_title(name, {}) for name in table["mechanism"].unique()}
+    table = table.assign(mechanism=table["mechanism"].map(titles))
+    if "finding" in table:
+        table = table.drop(columns=ONLY_IN_CSV, errors="ignore")
+    if "metric" in table:
+        table["metric"] = table["metric"].map(METRIC_LABELS)
+    table = table.loc[:, (table.notna() & (table != "")).any()]
+    return table.rename(columns=lambda name: name if is_setting(name) else name.replace("_", " "))
 
 
 def _absent_cells(analysis: Analysis) -> pd.DataFrame:
-    """The absent cells, a row for each mechanism and imputer."""
-    if "absent" not in analysis.tables:
-        return pd.DataFrame()
-    groups = analysis.tables["absent"].groupby(["mechanism", "imputer", "has"], sort=False)
-    counts = groups["dataset"].agg(cells="size", datasets=lambda names: ", ".join(names.unique()))
-    return _shown(counts.reset_index())
+    """The absent cells, a row for each scenario and imputer."""
+    rows = [
+        (title, imputer, has, len(cells), ", ".join(cells["dataset"].unique()))
+        for title, table in by_scenario(analysis.tables.get("absent", pd.DataFrame())).items()
+        for (imputer, has), cells in table.groupby(["imputer", "has"], sort=False)
+    ]
+    return pd.DataFrame(rows, columns=["scenario", "imputer", "has", "cells", "datasets"])

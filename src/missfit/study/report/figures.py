@@ -1,18 +1,14 @@
-"""The study's figures. Each shows one metric, with a panel for each mechanism."""
-
-from collections.abc import Iterable, Sequence
-from math import ceil
-from typing import Any
+"""The study's figures. Each shows one metric, with a panel for each scenario."""
 
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure
-from matplotlib.lines import Line2D
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
 
-from missfit.report.page import WIDTH, Look, imputer_looks, short_label, svg_figure
-from missfit.study.report.view import COST_NAMES, MEASURE_NAMES, View, by_mechanism
+from missfit.report.page import Look, imputer_looks, short_label
+from missfit.study.report.names import COST_NAMES, MEASURE_NAMES
+from missfit.study.report.sheet import SOFT, Looks, Sheet, drawn, text_width, write_beside
+from missfit.study.report.view import View, by_scenario, methods
 
 # Table 4's names for the published file's longest columns.
 META_FEATURE_LABELS = {
@@ -21,40 +17,44 @@ META_FEATURE_LABELS = {
     "Percentage_samples_with_missing_values": "% samples with NA",
     "Percentage_of_missing_values_per_feature_with_missing>1%": "% NA in gappy features",
 }
-Looks = dict[str, Look]
-INK, SOFT, FAINT = "#1c2128", "#57606a", "#999999"
-# Lengths are in inches.
-LETTER, ROW = 0.085, 0.26
-ABOVE, BELOW = 0.4, 0.55
-NARROWEST, WIDEST = 1.5, 4.2
+INK, FAINT = "#1c2128", "#999999"
+BLANK = {"color": "white", "pad": 0.5}  # behind text that a line would cross
+HEIGHT = 2.0  # inches, of a plot whose rows don't set it
 
 
-@svg_figure
-def differences(view: View, name: str, quantity: str) -> Figure:
+@drawn
+def differences(view: View, name: str, quantity: str) -> Sheet:
     """A dot for each observation, the mean with its interval, and the band of equivalence."""
-    tables, points = by_mechanism(view[name]), by_mechanism(view[f"{name}_points"])
-    looks = _looks(view, view[name])
-    figure, grid = row_panels(tables, beside=0.7)
-    for (title, tests), axes in zip(tables.items(), grid, strict=True):
-        values = dict(list(points[title].groupby("imputer")["difference"]))
+    tables, points = by_scenario(view[name]), by_scenario(view[f"{name}_points"])
+    below, looks = by_scenario(view.below_ceiling[name]), _looks(view, view[name])
+    counts = view[name].astype(str)[["wins", "ties", "losses"]].agg("/".join, axis=1)
+    sheet = _row_sheet(tables, beside=text_width(counts) + 0.15)
+    for (title, tests), axes in zip(tables.items(), sheet.grid, strict=True):
+        values = dict(list(points[title]["difference"].groupby(methods(points[title]))))
+        rows = {method: row for row, method in enumerate(methods(tests))}
         axes.axvspan(-view.margin, view.margin, color="#e9edf1", zorder=0)
         axes.axvline(0, color=FAINT, linewidth=0.8, zorder=1)
-        for row, test in enumerate(tests.itertuples()):
-            dots, look = values[test.imputer].to_numpy(), looks[test.imputer]
-            heights = row + np.random.default_rng(0).uniform(-0.28, 0.28, len(dots))
+        for (method, row), test in zip(rows.items(), tests.itertuples(), strict=True):
+            dots, look = values[method].to_numpy(), looks[test.imputer]
+            heights = row + np.random.default_rng(0).uniform(-0.25, 0.25, len(dots))
             axes.plot(dots, heights, ".", color=look.color, alpha=opacity(len(dots)), mew=0)
-            axes.plot([test.low, test.high], [row, row], color=INK, linewidth=1.4)
             mark(axes, test.mean, row, look)
-            write_beside(axes, row, f"{test.wins}/{test.ties}/{test.losses}")
+            write_beside(axes, row, counts[test.Index])
+        axes.hlines(range(len(rows)), tests["low"], tests["high"], INK, linewidth=1.4, zorder=2.5)
+        if title in below:
+            rest = below[title]
+            places = methods(rest).map(rows) + 0.33
+            axes.hlines(places, rest["low"], rest["high"], SOFT, linewidth=0.8)
+            axes.plot(rest["mean"], places, "o", color=SOFT, mfc="white", markersize=3.5)
         axes.set_xlabel(f"{quantity} in {view.label}")
-    return figure
+    return sheet
 
 
-@svg_figure
-def critical_difference(view: View) -> Figure:
-    tables, looks = by_mechanism(view["ranks"]), _looks(view, view["ranks"])
-    figure, grid = row_panels(tables, beside=0.5, spare_rows=3)
-    for table, axes in zip(tables.values(), grid, strict=True):
+@drawn
+def critical_difference(view: View) -> Sheet:
+    tables, looks = by_scenario(view["ranks"]), _looks(view, view["ranks"])
+    sheet = _row_sheet(tables, beside=0.5, spare_rows=2)
+    for table, axes in zip(tables.values(), sheet.grid, strict=True):
         ranks, critical = table["average_rank"].to_numpy(), table["critical_difference"].iloc[0]
         groups = rank_groups(ranks, critical)
         floor = len(ranks) + 0.4 * len(groups)
@@ -66,11 +66,11 @@ def critical_difference(view: View) -> Figure:
             axes.plot(ends, [len(ranks) + 0.4 * place] * 2, color=INK, linewidth=2.5)
         if not np.isnan(critical):
             axes.plot([1, 1 + critical], [-1, -1], "|-", color=INK, linewidth=1)
-            axes.text(1, -1.35, f"critical difference {critical:.2f}", fontsize=8)
+            axes.text(1, -1.35, f"critical difference {critical:.2f}")
         axes.set(xlim=(0.8, np.fmax(len(ranks), 1 + critical) + 0.2), ylim=(floor, -2.1))
         axes.xaxis.set_major_locator(MaxNLocator(6, integer=True))
         axes.set_xlabel(f"Average rank by {view.label}")
-    return figure
+    return sheet
 
 
 def rank_groups(ranks: np.ndarray, critical: float) -> list[tuple[float, float]]:
@@ -82,33 +82,30 @@ def rank_groups(ranks: np.ndarray, critical: float) -> list[tuple[float, float]]
     return list(zip(ranks[longest], ranks[last[longest]], strict=True))
 
 
-@svg_figure
-def tradeoff(view: View, points: pd.DataFrame, cost: str, reference: str) -> Figure:
-    tables, looks, name = by_mechanism(points), _looks(view, points), short_label(reference)
-    figure, grid = panels(list(tables), 2.1, left=0.95, legend=looks, sharey=True)
-    for (title, table), axes in zip(tables.items(), grid, strict=True):
+@drawn
+def tradeoff(view: View, points: pd.DataFrame, cost: str, reference: str) -> Sheet:
+    tables, looks, name = by_scenario(points), _looks(view, points), short_label(reference)
+    sheet = Sheet(list(tables), HEIGHT, left=0.95, legend=looks, sharey=True)
+    for table, axes in zip(tables.values(), sheet.grid, strict=True):
         clouds(axes, looks, table, "score_ratio", "cost_ratio", centre=1)
-        counts = view.parts[title]["tradeoff"]
-        own = counts[(counts["cost"] == cost) & (counts["reference"] == reference)]
-        won = f"dominates {own['dominates'].sum()} of {own['runs'].sum()}"
-        axes.text(0.5, 1.02, won, transform=axes.transAxes, ha="center", size=8, color=SOFT)
-        axes.set_title(axes.get_title(), y=1.06)
+        won = f"{name} dominates {(table['outcome'] == 'dominates').sum()} of {len(table)}"
+        axes.text(0.03, 1, won, transform=axes.transAxes, va="top", color=SOFT, bbox=BLANK)
         axes.set_xlabel(f"{view.label} ÷ that of {name}")
         axes.set_ylabel(f"{COST_NAMES[cost].capitalize()} ÷ that of {name}")
-    # The other panels share this scale. Its limits always hold two powers of ten.
-    low, high = points["cost_ratio"].agg(["min", "max"])
-    axes.set(yscale="log", ylim=(min(low, 1) / 2, max(high, 6) * 2))
+    # The other panels share this scale. It holds two powers of ten, and room for the count.
+    low, high = min(points["cost_ratio"].min(), 1) / 2, max(points["cost_ratio"].max(), 6) * 2
+    axes.set(yscale="log", ylim=(low, high * (high / low) ** 0.08))
     axes.yaxis.set_major_locator(LogLocator(numticks=6))
     axes.yaxis.set_major_formatter(FuncFormatter(lambda ratio, _: f"{ratio:,.6g}"))
     axes.yaxis.set_minor_locator(NullLocator())
-    return figure
+    return sheet
 
 
-@svg_figure
-def sufficient_set(view: View) -> Figure:
-    tables, looks = by_mechanism(view["sufficient_set"]), _looks(view, view["sufficient_set"])
-    figure, grid = row_panels(tables, beside=0.55)
-    for steps, axes in zip(tables.values(), grid, strict=True):
+@drawn
+def sufficient_set(view: View) -> Sheet:
+    tables, looks = by_scenario(view["sufficient_set"]), _looks(view, view["sufficient_set"])
+    sheet = _row_sheet(tables, beside=0.55)
+    for steps, axes in zip(tables.values(), sheet.grid, strict=True):
         axes.plot(steps["percent_of_best"], range(len(steps)), color=FAINT, linewidth=1)
         for row, step in enumerate(steps.itertuples()):
             mark(axes, step.percent_of_best, row, looks[step.imputer])
@@ -116,93 +113,88 @@ def sufficient_set(view: View) -> Figure:
                 write_beside(axes, row, f"{step.configurations_factor:.3g}×")
         axes.grid(axis="x")
         axes.set_xlabel(f"% of the best mean {view.label}")
-    return figure
+    return sheet
 
 
-@svg_figure
-def indicators_selected(view: View) -> Figure:
+@drawn
+def indicators_selected(view: View) -> Sheet:
     tables, looks = (
-        by_mechanism(view["indicators_selected"]),
+        by_scenario(view["indicators_selected"]),
         _looks(view, view["indicators_selected"]),
     )
-    figure, grid = row_panels(tables, beside=0.55)
-    for table, axes in zip(tables.values(), grid, strict=True):
+    sheet = _row_sheet(tables, beside=0.55)
+    for table, axes in zip(tables.values(), sheet.grid, strict=True):
         colors = [looks[imputer].color for imputer in table["imputer"]]
         axes.barh(range(len(table)), 100 * table["share_of_runs"], 0.7, color=colors)
         for row, share in enumerate(table["share_of_runs"]):
             write_beside(axes, row, f"{100 * share:.0f} %")
         axes.set(xlim=(0, 100), xlabel="% of runs with an indicator")
-    return figure
+    return sheet
 
 
-@svg_figure
-def drop_from_complete(view: View) -> Figure:
+@drawn
+def drop_from_complete(view: View) -> Sheet:
     tables, looks = (
-        by_mechanism(view["drop_from_complete"]),
+        by_scenario(view["drop_from_complete"]),
         _looks(view, view["drop_from_complete"]),
     )
-    figure, grid = panels(list(tables), 2.1, legend=looks, sharey=True)
-    for table, axes in zip(tables.values(), grid, strict=True):
+    sheet = Sheet(list(tables), HEIGHT, legend=looks, sharey=True)
+    for table, axes in zip(tables.values(), sheet.grid, strict=True):
         axes.axhline(0, color=FAINT, linewidth=0.8)
         by_percentage(axes, looks, table)
         axes.set_ylabel(f"Change in {view.label}")
-    return figure
+    return sheet
 
 
-@svg_figure
-def quality(view: View, means: pd.DataFrame, measure: str) -> Figure:
+@drawn
+def quality(view: View, means: pd.DataFrame, measure: str) -> Sheet:
     tables = {
-        f"{title}, {half}": rows
-        for title, table in by_mechanism(means).items()
+        f"{title}, {half} rows": rows
+        for title, table in by_scenario(means).items()
         for half, rows in table.groupby("half")
     }
     looks = _looks(view, means)
-    figure, grid = panels(list(tables), 2.1, left=0.62, legend=looks, sharey=True, narrowest=1.2)
-    for table, axes in zip(tables.values(), grid, strict=True):
+    sheet = Sheet(list(tables), HEIGHT, legend=looks, sharey=True)
+    for table, axes in zip(tables.values(), sheet.grid, strict=True):
         by_percentage(axes, looks, table)
         axes.set_ylabel(MEASURE_NAMES[measure])
-    return figure
+    return sheet
 
 
-@svg_figure
-def quality_against_score(view: View) -> Figure:
+@drawn
+def quality_against_score(view: View) -> Sheet:
     chosen = [
         (title, measure, points)
-        for title, table in by_mechanism(view["quality_correlation_points"]).items()
+        for title, table in by_scenario(view["quality_correlation_points"]).items()
         for measure, points in table.groupby("measure", sort=False)
     ]
     looks = _looks(view, view["quality_correlation_points"])
-    figure, grid = panels([title for title, _, _ in chosen], 1.7, legend=looks, narrowest=2.4)
-    for (_, measure, points), axes in zip(chosen, grid, strict=True):
+    sheet = Sheet([title for title, _, _ in chosen], HEIGHT, left=0.85, legend=looks)
+    for (_, measure, points), axes in zip(chosen, sheet.grid, strict=True):
         clouds(axes, looks, points, "quality_lead", "score_lead", centre=0)
         axes.set(xlabel=f"Lead in {MEASURE_NAMES[measure]}", ylabel=f"Lead in {view.label}")
         axes.yaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
-    return figure
+    return sheet
 
 
-@svg_figure
-def meta_correlations(view: View) -> Figure:
-    tables, whole = by_mechanism(view["meta_correlations"]), view["meta_correlations"]
+@drawn
+def meta_correlations(view: View) -> Sheet:
+    tables, whole = by_scenario(view["meta_correlations"]), view["meta_correlations"]
     features = whole["meta_feature"].unique()
-    labels = [short_label(META_FEATURE_LABELS.get(name, name)) for name in features]
-    figure, grid = panels(
-        list(tables),
-        0.2 * len(features) + 0.1,
-        left=text_width(labels),
-        below=BELOW + text_width(whole["imputer"]),
-        narrowest=0.42 * whole["imputer"].nunique(),
-    )
-    for table, axes in zip(tables.values(), grid, strict=True):
-        cells = table.pivot(index="meta_feature", columns="imputer", values="spearman")
-        cells = cells.reindex(index=features, columns=table["imputer"].unique())
-        axes.pcolormesh(cells, cmap="PuOr", vmin=-2, vmax=2, edgecolors="white")  # its pale half
-        for (row, column), value in np.ma.ndenumerate(np.ma.masked_invalid(cells.to_numpy())):
-            axes.text(column + 0.5, row + 0.5, f"{value:.2f}", ha="center", va="center", size=7.5)
-        axes.set_xticks(np.arange(cells.shape[1]) + 0.5, map(short_label, cells), rotation=90)
-        axes.set_yticks(np.arange(len(features)) + 0.5, labels)
-        axes.set_ylim(len(features), 0)
-        axes.set_xlabel(f"Gain in {view.label} over {short_label(view.baseline)}")
-    return figure
+    labels, looks = [META_FEATURE_LABELS.get(name, name) for name in features], _looks(view, whole)
+    sheet = Sheet.of_rows(dict.fromkeys(tables, labels), beside=0.2, legend=looks)
+    for table, axes in zip(tables.values(), sheet.grid, strict=True):
+        axes.axvline(0, color=FAINT, linewidth=0.8)
+        axes.hlines(range(len(features)), -1, 1, "#e6e6e6", linewidth=0.8, zorder=0)
+        for imputer, own in table.groupby("imputer", sort=False):
+            rows = pd.Index(features).get_indexer(own["meta_feature"])
+            axes.plot(own["spearman"], rows, **looks[imputer]._asdict(), ls="", ms=5, clip_on=False)
+        axes.set(xlim=(-1, 1), xlabel=f"Correlation with the gain in {view.label}")
+    return sheet
+
+
+def _row_sheet(tables: dict[str, pd.DataFrame], beside: float, spare_rows: int = 0) -> Sheet:
+    return Sheet.of_rows({title: methods(own) for title, own in tables.items()}, beside, spare_rows)
 
 
 def _looks(view: View, table: pd.DataFrame) -> Looks:
@@ -210,74 +202,6 @@ def _looks(view: View, table: pd.DataFrame) -> Looks:
     shown = list(table["imputer"].unique())
     looks = imputer_looks([*view.analysis.imputers, *shown])
     return {imputer: look for imputer, look in looks.items() if imputer in shown}
-
-
-def text_width(labels: Iterable[str]) -> float:
-    return LETTER * max((len(short_label(label)) for label in labels), default=0)
-
-
-def panels(
-    titles: Sequence[str],
-    height: float,
-    *,
-    left: float = 0.8,
-    right: float = 0.15,
-    below: float = BELOW,
-    legend: Looks | None = None,
-    sharey: bool = False,
-    narrowest: float = NARROWEST,
-) -> tuple[Figure, list[Axes]]:
-    """A panel for each title, as many to a row as fit, with the given room around each.
-
-    The margins are worked out here because matplotlib's own layout doubles the time to draw.
-    """
-    aside = text_width(legend) + 0.6 if legend else 0
-    n_rows = ceil(len(titles) / max(1, (WIDTH - aside) // (left + narrowest + right)))
-    n_columns = ceil(len(titles) / n_rows)
-    width = min(WIDEST, (WIDTH - aside) / n_columns - left - right)
-    cell = np.array([left + width + right, ABOVE + height + below])
-    size = cell * [n_columns, n_rows] + [aside, 0]
-    size[1] = max(size[1], ABOVE + 0.21 * len(legend or ()))
-    figure = Figure(figsize=tuple(size), layout="none")  # type: ignore[arg-type]
-    for place, title in enumerate(titles):
-        row, column = divmod(place, n_columns)
-        corner = [column * cell[0] + left, size[1] - (row + 1) * cell[1] + below]
-        axes = figure.add_axes(
-            (*(corner / size), *([width, height] / size)),
-            sharey=figure.axes[0] if sharey and place else None,
-        )
-        axes.set_title(short_label(title), y=1)
-        axes.xaxis.set_major_locator(MaxNLocator(3 if width < 2.2 else 5, steps=[1, 2, 5, 10]))
-        axes.ticklabel_format(useOffset=False)
-        axes.xaxis.set_label_coords(0.5, (0.26 - below) / height)
-        axes.yaxis.set_label_coords((0.2 - left) / width, 0.5)
-    if legend:
-        handles = [Line2D([], [], **look._asdict(), linestyle="") for look in legend.values()]
-        figure.legend(handles, map(short_label, legend), loc="upper right", handletextpad=0.1)
-    return figure, figure.axes
-
-
-def row_panels(
-    tables: dict[str, pd.DataFrame], beside: float, spare_rows: int = 0
-) -> tuple[Figure, list[Axes]]:
-    """A panel for each table, with a labelled row for each of its imputers."""
-    height = ROW * (max(map(len, tables.values())) + spare_rows) + 0.1
-    left = 0.25 + max(text_width(table["imputer"]) for table in tables.values())
-    figure, grid = panels(list(tables), height, left=left, right=beside)
-    for table, axes in zip(tables.values(), grid, strict=True):
-        axes.set_yticks([])  # as plain text, the names cost a fraction of what ticks do
-        axes.set_ylim(len(table) - 0.4, -0.6)
-        for row, imputer in enumerate(table["imputer"]):
-            _row_text(axes, -0.03, row, short_label(imputer), ha="right")
-    return figure, grid
-
-
-def write_beside(axes: Axes, row: int, text: str) -> None:
-    _row_text(axes, 1.04, row, text, fontsize=8, color=SOFT)
-
-
-def _row_text(axes: Axes, x: float, row: int, text: str, **style: Any) -> None:
-    axes.text(x, row, text, transform=axes.get_yaxis_transform(), va="center", **style)
 
 
 def mark(axes: Axes, x: float, y: float, look: Look) -> None:

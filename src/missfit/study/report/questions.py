@@ -3,67 +3,91 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
-from markupsafe import Markup
-
+from missfit.study.analysis.results import QUALITY_SIGNS
 from missfit.study.report import answers, figures
-from missfit.study.report.view import MEASURE_NAMES, View
+from missfit.study.report.names import MEASURE_NAMES
+from missfit.study.report.sheet import Drawing
+from missfit.study.report.view import View
 
-Figures = Callable[[View], Iterator[tuple[Markup, str]]]  # each with its caption
+Figures = Callable[[View], Iterator[tuple[Drawing, str]]]  # each with its caption
 DOTS = (
     "Each dot is one observation, the marker their mean and the line its 95 % interval. "
     "The grey band is the margin of equivalence. At the right: above, at and below zero."
 )
+THIN_LINES = " The thin line with a ring is the same without the datasets at the ceiling."
 
 
 @dataclass(frozen=True)
 class Question:
     title: str
-    tables: tuple[str, ...]  # it is answered for the mechanisms that have rows in the first
+    tables: tuple[str, ...]  # it is answered for the scenarios that have rows in the first
     answer: Callable[[View], str]
     figures: Figures
     needs: str  # what a study lacks that can't answer it
     by_metric: bool = True
+    without_ceiling: bool = True  # it is also answered without the datasets at the ceiling
+
+
+def _compared(view: View, name: str, quantity: str, caption: str) -> tuple[Drawing, str]:
+    thin_lines = THIN_LINES * bool(len(view.below_ceiling[name]))
+    return figures.differences(view, name, quantity), f"{caption} {DOTS}{thin_lines}"
 
 
 def _differences(quantity: str, **captions: str) -> Figures:
-    def draw(view: View) -> Iterator[tuple[Markup, str]]:
+    def draw(view: View) -> Iterator[tuple[Drawing, str]]:
         for name, caption in captions.items():
             if len(view[name]):
-                yield figures.differences(view, name, quantity), f"{caption} {DOTS}"
+                yield _compared(view, name, quantity, caption)
 
     return draw
 
 
-def _one(figure: Callable[[View], Markup], caption: str) -> Figures:
+def _one(figure: Callable[[View], Drawing], caption: str) -> Figures:
     return lambda view: iter([(figure(view), caption)])
 
 
-def _tradeoffs(view: View) -> Iterator[tuple[Markup, str]]:
+def _settings(view: View) -> Iterator[tuple[Drawing, str]]:
+    for setting, firsts in view["settings"].groupby("setting", sort=False)["against"]:
+        first = answers.listed(firsts.unique(), "or")
+        caption = f"The score at each value of {setting}, less the score at {first}."
+        yield _compared(view.where("setting", setting), "settings", "Change", caption)
+
+
+def _tradeoffs(view: View) -> Iterator[tuple[Drawing, str]]:
     drawable = view["tradeoff_points"].dropna(subset="score_ratio").query("cost_ratio > 0")
     for (cost, reference), points in drawable.groupby(["cost", "reference"], sort=False):
         caption = (
             f"Each small marker is one run against {reference}, and a large one an imputer's mean. "
             f"In the upper left {reference} dominates: it costs less and scores at least as high. "
-            "A cost of zero is counted but can't be drawn."
+            "Runs with a cost of zero are left out here."
         )
         yield figures.tradeoff(view, points, cost, reference), caption
 
 
-def _selection(view: View) -> Iterator[tuple[Markup, str]]:
-    caption = f"Selection enforced, less selection left free. {DOTS}"
-    yield figures.differences(view, "selection", "Change"), caption
+def _selection(view: View) -> Iterator[tuple[Drawing, str]]:
+    yield _compared(view, "selection", "Change", "Selection enforced, less selection left free.")
     # Selections don't depend on the metric that scores them, so once a kind of task is enough.
-    if len(view["indicators_selected"]) and view.metric in (view.analysis.metrics[0], "r2"):
+    if len(view["indicators_selected"]) and view.is_headline:
         yield figures.indicators_selected(view), "How often enforced selection keeps an indicator."
 
 
-def _quality(view: View) -> Iterator[tuple[Markup, str]]:
+def _quality(view: View) -> Iterator[tuple[Drawing, str]]:
     for measure, means in view["quality"].groupby("measure", sort=False):
-        caption = f"Mean {MEASURE_NAMES[measure]}, over the datasets that each imputer filled."
+        caption = (
+            f"Mean {MEASURE_NAMES[measure]}, over the datasets that each imputer filled. "
+            f"{'Higher' if QUALITY_SIGNS[measure] > 0 else 'Lower'} is better."
+        )
         yield figures.quality(view, means, measure), caption
 
 
 QUESTIONS = (
+    Question(
+        "Does a setting change the score?",
+        ("settings",),
+        answers.settings,
+        _settings,
+        "two values of a swept key, for one imputer on the same runs",
+    ),
     Question(
         "Is any imputer better than the baseline?",
         ("baseline",),
@@ -98,13 +122,16 @@ QUESTIONS = (
         ("cv_winner", "cv_winners"),
         answers.cv_winner,
         _differences("Gain", cv_winner="The one cross-validated winner, less the baseline."),
-        "the column cv_score, or a file of whole-search scores",
+        "two imputers, and the column cv_score or a file of whole-search scores",
     ),
     Question(
         "Does native handling beat imputing?",
         ("native",),
         answers.native,
-        _differences("Lead of NATIVE", native="No imputation, less each imputer."),
+        _differences(
+            "Lead of NATIVE",
+            native="No imputation, less each imputer, both without feature selection if it ran so.",
+        ),
         "the imputer NATIVE beside another",
     ),
     Question(
@@ -113,6 +140,7 @@ QUESTIONS = (
         answers.tradeoff,
         _tradeoffs,
         "times or model sizes for two imputers",
+        without_ceiling=False,
     ),
     Question(
         "How small a set of imputers is enough?",
@@ -121,9 +149,9 @@ QUESTIONS = (
         _one(
             figures.sufficient_set,
             "Each row adds the imputer that helps most; at the right, the configurations to try. "
-            "The best of a set is picked on the test half, so a real search gains less.",
+            "The best of a set is picked on the test rows, so a real search gains less.",
         ),
-        "scores for the baseline",
+        "scores for the baseline and another imputer",
     ),
     Question(
         "What does feature selection cost?",
@@ -142,6 +170,7 @@ QUESTIONS = (
             "finished, with 95 % intervals where there are enough of them.",
         ),
         "simulated gaps, and the scores of the complete tables",
+        without_ceiling=False,
     ),
     Question(
         "Which imputer fills gaps most accurately?",
@@ -150,6 +179,7 @@ QUESTIONS = (
         _quality,
         "a file of imputation quality",
         by_metric=False,
+        without_ceiling=False,
     ),
     Question(
         "Does better imputation give better prediction?",
@@ -157,10 +187,11 @@ QUESTIONS = (
         answers.quality_correlation,
         _one(
             figures.quality_against_score,
-            "Each imputer's lead over the mean of all imputers in the same run, on the test half. "
+            "Each imputer's lead over the mean of all imputers in the same run, on the test rows. "
             "Large markers are means.",
         ),
         "imputation quality for three imputers whose scores differ",
+        without_ceiling=False,
     ),
     Question(
         "Do meta-features tell when an imputer pays?",
@@ -171,5 +202,6 @@ QUESTIONS = (
             "Correlations over datasets between a meta-feature and an imputer's gain.",
         ),
         "meta-features for three datasets, and an imputer beside the baseline",
+        without_ceiling=False,
     ),
 )

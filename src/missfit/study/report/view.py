@@ -1,28 +1,18 @@
 """The part of an analysis that one sentence or figure is about."""
 
-import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import pandas as pd
 
-from missfit.study.analysis.results import METRIC_LABELS
-from missfit.study.analysis.summary import Analysis
-
-COST_NAMES = {"fit_seconds": "time", "imputer_size_bytes": "size"}
-MEASURE_NAMES = {"r2": "R² of filled numbers", "accuracy": "accuracy of filled categories"}
-
-
-def mechanism_title(mechanism: str) -> str:
-    if mechanism == "native":
-        return "Real gaps"
-    words = re.sub(r"\bm[cn]?ar\b", lambda name: name[0].upper(), mechanism.replace("_", " "))
-    return words[:1].upper() + words[1:]
+from missfit.study.analysis.results import METRIC_LABELS, NO_IMPUTER, is_setting
+from missfit.study.analysis.summary import BELOW_CEILING, Analysis
+from missfit.study.report.names import scenario_title
 
 
 @dataclass(frozen=True)
 class View:
-    """An analysis narrowed to one metric, and in its `parts` to one mechanism."""
+    """An analysis narrowed to one metric, and in its `parts` to one scenario."""
 
     analysis: Analysis
     metric: str
@@ -30,11 +20,15 @@ class View:
 
     @classmethod
     def of(cls, analysis: Analysis, metric: str) -> "View":
+        return cls(analysis, metric, analysis.tables).where("metric", metric)
+
+    def where(self, column: str, value: str) -> "View":
+        """Narrow the tables that have this column."""
         tables = {
-            name: table[table["metric"] == metric] if "metric" in table else table
-            for name, table in analysis.tables.items()
+            name: table[table[column] == value] if column in table else table
+            for name, table in self.tables.items()
         }
-        return cls(analysis, metric, tables)
+        return replace(self, tables=tables)
 
     def __getitem__(self, name: str) -> pd.DataFrame:
         """This view's rows of a table; none if the analysis has no such table."""
@@ -42,17 +36,32 @@ class View:
 
     @cached_property
     def parts(self) -> dict[str, "View"]:
-        """A view of each mechanism, by its title."""
-        tables: dict[str, dict[str, pd.DataFrame]] = {
-            mechanism_title(name): {} for name in self.analysis.mechanisms
-        }
+        """A view of each scenario, by its title."""
+        tables: dict[str, dict[str, pd.DataFrame]] = {}
         for name, table in self.tables.items():
-            for title, rows in by_mechanism(table).items():
+            for title, rows in by_scenario(table).items():
                 tables.setdefault(title, {})[name] = rows
-        return {title: View(self.analysis, self.metric, own) for title, own in tables.items()}
+        return {title: replace(self, tables=own) for title, own in tables.items()}
 
     def having(self, name: str) -> dict[str, "View"]:
         return {title: part for title, part in self.parts.items() if name in part.tables}
+
+    @cached_property
+    def below_ceiling(self) -> "View":
+        """The tables that were made again without the datasets at the ceiling, by their names."""
+        again = (name for name in self.tables if name.endswith(BELOW_CEILING))
+        return replace(
+            self, tables={name.removesuffix(BELOW_CEILING): self[name] for name in again}
+        )
+
+    @property
+    def at_ceiling(self) -> list[str]:
+        return list(self["ceiling"]["dataset"].unique()) if len(self["ceiling"]) else []
+
+    @property
+    def is_headline(self) -> bool:
+        """The first metric speaks for classification, and R² for regression."""
+        return self.metric in (self.analysis.metrics[0], "r2")
 
     @property
     def label(self) -> str:
@@ -67,6 +76,20 @@ class View:
         return self.analysis.options.margin
 
 
-def by_mechanism(table: pd.DataFrame) -> dict[str, pd.DataFrame]:
-    """A table's rows under each mechanism's title."""
-    return {mechanism_title(name): rows for name, rows in table.groupby("mechanism", sort=False)}
+def by_scenario(table: pd.DataFrame) -> dict[str, pd.DataFrame]:
+    """A table's rows under each scenario's title."""
+    if table.empty:
+        return {}
+    settings = list(filter(is_setting, table))
+    return {
+        scenario_title(mechanism, dict(zip(settings, values, strict=True))): rows
+        for (mechanism, *values), rows in table.groupby(["mechanism", *settings], sort=False)
+    }
+
+
+def methods(table: pd.DataFrame) -> pd.Series:
+    """What each row compares: an imputer, or in the tables of a setting, its value."""
+    if "value" not in table:
+        return table["imputer"]
+    both = table["imputer"] + " with " + table["value"]
+    return both.mask(table["imputer"] == NO_IMPUTER, table["value"])
