@@ -6,6 +6,8 @@ import numba
 import pytest
 
 import missfit
+from missfit import kernels, lanes
+from missfit.trees import dense_search
 
 FILES = {
     "__init__": "",
@@ -69,6 +71,11 @@ def test_a_kernel_runs_where_no_cache_can_be_written(sample, monkeypatch):
     (sample / "__pycache__").touch()  # a file in a folder's place stops root too
     monkeypatch.setenv("XDG_CACHE_HOME", str(sample / "__pycache__"))
     assert [run_afresh(), run_afresh()] == [(22, False), (22, False)]
+
+
+def test_a_kernel_is_compiled_again_when_the_vector_instructions_change():
+    borrowed = list(kernels._borrowed(dense_search, {dense_search}))
+    assert Path(lanes.__file__).read_bytes() in borrowed
 
 
 def test_every_kernel_is_declared_the_one_way():

@@ -105,3 +105,24 @@ def test_columns_that_are_constant_in_a_node_are_used_elsewhere():
     y = X @ np.arange(150.0)
     trees = grow(X, y, n_trees=3, n_candidates=2)
     np.testing.assert_allclose(trees.scores(X)[:, 0], y, atol=1e-3)
+
+
+@given(
+    seed=st.integers(0, 1000),
+    n_rows=st.sampled_from([5, 40, 700]),
+    n_outputs=st.sampled_from([1, 3]),
+    min_leaf=st.integers(1, 4),
+    leaves=st.sampled_from([12, UNLIMITED]),
+)
+def test_the_dense_search_grows_the_general_ones_trees(seed, n_rows, n_outputs, min_leaf, leaves):
+    random = np.random.default_rng(seed)
+    X = random.integers([2, 9, 17, 70, 10_000, 2, 5, 40, 1, 30], size=(n_rows, 10)).astype(float)
+    X[random.random(n_rows) < 0.2, -1] = np.nan
+    targets = np.eye(3)[random.integers(3, size=n_rows), :n_outputs]
+    targets += seed % 2 * X[:, [4]] / 1e4
+    settings = {"n_candidates": 3, "min_leaf": min_leaf, "max_leaves": leaves, "n_draws": n_rows}
+    settings |= {"levels": [0, 0, 0, 0, 0, 2, 5, 40, 0, 0], "n_trees": 3}
+    dense = grow(X, targets, **settings)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(growing, "_dense_bins", lambda bins, growth: np.zeros(10, np.int64))
+        np.testing.assert_equal(vars(dense), vars(grow(X, targets, **settings)))

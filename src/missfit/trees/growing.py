@@ -10,7 +10,7 @@ from missfit.arrays import Integers, Matrix
 from missfit.errors import MissfitError
 from missfit.long_work import check_deadline
 from missfit.model.trees import Trees
-from missfit.trees.binning import Bins
+from missfit.trees.binning import GAP_BIN, Bins
 from missfit.trees.kernel import Growth, grow_trees
 
 UNLIMITED = 2**30
@@ -28,6 +28,12 @@ def candidate_count(max_features: float | str, n_columns: int) -> int:
             f"max_features must be 'sqrt' or a share above 0 and at most 1, not {max_features!r}."
         )
     return max(1, int(float(max_features) * n_columns))
+
+
+def _dense_bins(bins: Bins, growth: Growth) -> Integers:
+    """Each column's number of bins, or 0 where the kernel must use its general search."""
+    highest = bins.codes.max(axis=1, initial=0).astype(np.int64)
+    return np.where((highest == GAP_BIN) | growth.random_cuts, 0, highest + 1)
 
 
 def grow_forest(
@@ -56,6 +62,7 @@ def grow_forest(
         columns.astype(np.uint32),
         np.array(targets.T, np.float64, order="C"),
         growth._replace(max_leaves=most_leaves),
+        _dense_bins(bins, growth),
     )
 
     def grow(seeds: Integers) -> tuple[Trees, int]:

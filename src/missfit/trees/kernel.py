@@ -14,15 +14,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from missfit.kernels import compiled
+from missfit.lanes import pointer
 from missfit.model.trees import GAPS_GO_LEFT, LEAF, TESTS_EQUALITY
 from missfit.trees.binning import GAP_BIN
+from missfit.trees.dense_search import CONSTANT, ROOM, WORD, Cuts, Node, best_cut
 
 Array = NDArray[Any]
 u32, u64 = np.uint32, np.uint64
 TALLY_BITS = 62  # of an int64, less its sign and one bit to spare
 LEAST_SPAN = 1e-12  # targets closer than this count as equal
 LEAST_GAIN = 2.0**22  # what rounding a tally to a float can fake
-WORD = 64
 # Shifted left by each of 0 to 63 places, this de Bruijn sequence has different top six bits.
 DE_BRUIJN = 0x03F79D71B4CB0A89
 SHIFT_OF_TOP_BITS = np.argsort([(DE_BRUIJN << shift) % 2**WORD >> 58 for shift in range(WORD)])
@@ -63,6 +64,7 @@ def grow_trees(
     columns: Array,
     targets: Array,
     growth: Growth,
+    dense_bins: Array,
     seeds: Array,
     roots: Array,
     feature: Array,
@@ -73,8 +75,9 @@ def grow_trees(
 ) -> tuple[int, int, int]:
     """Grow a tree a seed into the last six arrays; count the nodes, leaves and greatest depth.
 
-    `targets` is (outputs, rows). A row that stands several times in a run of `rows` is drawn that
-    much more often. The search for a split stays inline: most nodes hold a few rows, and a call
+    `targets` is (outputs, rows). `dense_bins` counts the bins of each column that `best_cut` can
+    search, and is 0 for the others. A row that stands several times in a run of `rows` is drawn
+    that much more often. The general search stays inline: most nodes hold a few rows, and a call
     that passes arrays would cost more than the search.
     """
     n_outputs = len(targets)
@@ -101,9 +104,11 @@ def grow_trees(
     start = np.empty(most_nodes, u32)
     stop = np.empty(most_nodes, u32)
     depth = np.empty(most_nodes, np.int64)
-    gain = np.empty(most_nodes)
+    gain = np.empty(most_nodes)  # by place in `waiting`
     cut_bin = np.empty(most_nodes, np.int64)
     waiting = np.empty(most_nodes, np.int64)
+    cut_bins, bin_is_hit = np.zeros(ROOM, np.uint8), np.zeros(ROOM, np.uint8)
+    lefts, falls = np.empty(n_outputs * ROOM, np.int64), np.empty(ROOM)
     n_nodes = n_leaves = deepest = 0
 
     for tree in range(len(seeds)):
@@ -153,7 +158,25 @@ def grow_trees(
                     continue
 
                 best, best_column, best_bin, best_flags = LEAST_GAIN, LEAF, 0, 0
-                n_tried = 0
+                n_tried, unplaced = 0, False
+                searched_node = Node(
+                    pointer(order, first),
+                    np.int64(last - first),
+                    pointer(row_tally, first),
+                    len(rows),
+                    pointer(mean, 0),
+                    n_outputs,
+                    count_mask,
+                    node_weight,
+                    growth.min_leaf,
+                )
+                room = Cuts(
+                    pointer(cut_bins, 0),
+                    pointer(lefts, 0),
+                    pointer(falls, 0),
+                    pointer(bin_tally, 0),
+                    pointer(bin_is_hit, 0),
+                )
                 for i in range(len(shuffled)):
                     # Two rows can be parted in one way only.
                     if n_tried == (growth.n_candidates if last - first > 2 else 1):
@@ -163,6 +186,24 @@ def grow_trees(
                     shuffled[i + ahead], shuffled[i] = shuffled[i], column
                     word, bit = column // u32(WORD), u64(1) << u64(column % u32(WORD))
                     if constant[node, word] & bit:
+                        continue
+
+                    if dense_bins[column]:
+                        top, top_bin = best_cut(
+                            pointer(codes, column * codes.shape[1]),
+                            dense_bins[column],
+                            is_category[column],
+                            searched_node,
+                            room,
+                            best,
+                        )
+                        if top == CONSTANT:
+                            constant[node, word] |= bit
+                            continue
+                        n_tried += 1
+                        if top > best:
+                            best, best_column, best_bin = top, column, top_bin
+                            best_flags, unplaced = TESTS_EQUALITY, not is_category[column]
                         continue
 
                     if growth.random_cuts:
@@ -239,7 +280,7 @@ def grow_trees(
                             top = fall if fall > top else top
                         if top_cut == 0:
                             continue
-                        best, best_column = top, column
+                        best, best_column, unplaced = top, column, False
                         if equality:
                             best_bin, best_flags = edge[top_cut - 1], TESTS_EQUALITY
                         elif top_cut == n_seen:
@@ -250,8 +291,16 @@ def grow_trees(
                             heavier = not gaps and 2 * side > node_weight
                             best_flags = GAPS_GO_LEFT * (gaps_left or heavier)
 
+                if unplaced:  # the cut goes midway to the next row, and gaps to the heavier side
+                    side, following = 0, GAP_BIN
+                    for p in range(first, last):
+                        code = codes[best_column, order[p]]
+                        side += (row_tally[0, p] & count_mask) * (code <= best_bin)
+                        following = min(following, code if code > best_bin else GAP_BIN)
+                    best_bin = (best_bin + following - 1) // 2
+                    best_flags = GAPS_GO_LEFT * (2 * side > node_weight)
                 if best_column != LEAF:
-                    gain[node], cut_bin[node] = best * node_weight / scale**2, best_bin
+                    gain[n_waiting], cut_bin[node] = best * node_weight / scale**2, best_bin
                     child[root + node], flags[root + node] = best_column, best_flags
                     waiting[n_waiting] = node
                     n_waiting += 1
@@ -261,10 +310,11 @@ def grow_trees(
 
             pick = n_waiting = n_waiting - 1
             if best_first:
+                most = gain[pick]
                 for i in range(n_waiting):
-                    pick = i if gain[waiting[i]] > gain[waiting[pick]] else pick
+                    pick, most = (i, gain[i]) if gain[i] > most else (pick, most)
             node = waiting[pick]
-            waiting[pick] = waiting[n_waiting]
+            waiting[pick], gain[pick] = waiting[n_waiting], gain[n_waiting]
             column, split_bin = u32(child[root + node]), cut_bin[node]
             feature[root + node], child[root + node] = column, root + size
             # A cut at the gaps' bin parts the gaps from all else.
