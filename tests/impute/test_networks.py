@@ -1,6 +1,8 @@
 import math
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
+import numba
 import numpy as np
 import pytest
 import torch
@@ -8,9 +10,11 @@ from torch.nn.functional import binary_cross_entropy_with_logits
 
 from missfit import MissfitError
 from missfit.impute import DAEImputer, FitJob, GAINImputer
-from missfit.networks import dae, gain
+from missfit.lanes import load, store
+from missfit.networks import dae, gain, single
 from missfit.networks.batches import Batches, draw
 from missfit.networks.members import stacks
+from missfit.networks.tiles import TILE, tanh
 
 OBJECTIVES = ["masked", "published"]
 VARIED = {DAEImputer: ("dropout", [0.25, 0.4, 0.5]), GAINImputer: ("alpha", [0.1, 1, 10])}
@@ -60,7 +64,9 @@ def train_recording(module, member, monkeypatch):
 
     monkeypatch.setattr(module, "initial_weights", record_weights)
     monkeypatch.setattr(module, "next_batch", record_batch)
-    (filler,) = module.train([member], np.float64)
+    monkeypatch.setattr(single, "suits", lambda member: False)
+    monkeypatch.setattr(module, "train_stack", partial(module.train_stack, dtype=np.float64))
+    (filler,) = module.train([member])
     initial = [[w.detach().clone().requires_grad_() for w in weights] for weights in initial]
     return filler, initial, torch.tensor(np.array(steps)[:, :, : member.embedding.width]).mT
 
@@ -133,8 +139,37 @@ def test_gain_equals_autograd_and_torch_optim(objective, mixed, monkeypatch):
 def test_stacked_network_equals_itself_alone(cls, module, objective, mixed):
     members = members_of(three_jobs(cls, objective, mixed))
     assert len({member.shape for member in members}) == 1
-    for member, stacked in zip(members, module.train(members, np.float64), strict=True):
-        assert_same_weights(stacked.weights, module.train([member], np.float64)[0].weights, 1e-6)
+    for member, stacked in zip(members, module.train_stack(members, np.float64), strict=True):
+        assert_same_weights(stacked, module.train_stack([member], np.float64)[0], 1e-6)
+
+
+@pytest.mark.parametrize("n_numbers", [2, 3, 4, 5, 30])  # every amount of padding
+@pytest.mark.parametrize(("cls", "module"), [(DAEImputer, dae), (GAINImputer, gain)])
+def test_compiled_network_equals_the_torch_loop(cls, module, n_numbers, mixed, monkeypatch):
+    monkeypatch.setattr(single, "STEPS_A_REPORT", 7)
+    imputer = short(cls, objective="published", learning_rate=0.01)
+    (member,) = members_of([FitJob(imputer, *mixed(150, n_numbers)[:2])])
+    assert single.suits(member)
+    (expected,) = module.train_stack([member], np.float64)
+    assert_same_weights(module.train_compiled(member), expected, 1e-5)
+
+
+def test_another_batch_size_or_objective_trains_in_torch(mixed):
+    imputers = [short(DAEImputer, objective="published", batch_size=32), short(DAEImputer)]
+    members = members_of([FitJob(imputer, *mixed()[:2]) for imputer in imputers])
+    assert not any(map(single.suits, members))
+
+
+def test_vectorised_tanh_equals_numpys():
+    @numba.njit
+    def apply(values):
+        for at in range(0, len(values), TILE):
+            store(values, at, tanh(load(values, at, TILE)))
+
+    values = np.r_[np.linspace(-12, 12, 100 * TILE - 3), -np.inf, 1e30, np.nan].astype(np.float32)
+    expected = np.tanh(values.astype(np.float64))
+    apply(values)
+    np.testing.assert_allclose(values, expected, rtol=0, atol=4e-7)
 
 
 @pytest.mark.parametrize("objective", OBJECTIVES)

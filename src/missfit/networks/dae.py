@@ -1,4 +1,4 @@
-"""Trains a stack of denoising autoencoders."""
+"""Trains denoising autoencoders: a stack in torch, or one at a time in compiled code."""
 
 from collections.abc import Sequence
 from functools import partial
@@ -10,9 +10,11 @@ import torch
 from missfit.arrays import Integers, Matrix
 from missfit.kernels import compiled
 from missfit.model.embedded_fillers import NetworkFiller
+from missfit.networks import single
 from missfit.networks.batches import BYTE, Batches, Rows, draw
 from missfit.networks.layers import Layers, Operation, run
 from missfit.networks.members import Member
+from missfit.networks.single import Network, backward, forward, learn
 from missfit.networks.training import Adam, Nesterov, steps_at, training_mode
 
 ACTIVATIONS = ("tanh", "tanh", "linear", "tanh", "tanh", "linear")
@@ -54,15 +56,30 @@ def initial_weights(member: Member, generator: np.random.Generator) -> list[Matr
     ]
 
 
-@training_mode()
-def train(members: Sequence[Member], dtype: type = np.float32) -> list[NetworkFiller]:
-    settings = members[0].imputer
-    masked = settings.objective == "masked"
+def train(members: Sequence[Member]) -> list[NetworkFiller]:
+    trained = map(train_compiled, members) if single.suits(members[0]) else train_stack(members)
+    return [
+        NetworkFiller(member.embedding, tuple(weights), ACTIVATIONS, 0.0, False)
+        for member, weights in zip(members, trained, strict=True)
+    ]
+
+
+def _prepared(
+    members: Sequence[Member], dtype: type
+) -> tuple[Batches, Integers, list[list[Matrix]], list[float]]:
+    """The batches, each member's dropout and first weights, and the learning rates."""
     generators = [np.random.default_rng(member.imputer.random_state) for member in members]
     batches = Batches(members, generators, len(PLANES), dtype)
-    batches.host[:, INPUT, -settings.batch_size :] = 1
+    batches.host[:, INPUT, -members[0].imputer.batch_size :] = 1
     dropout = np.array([min(round(m.imputer.dropout * BYTE), BYTE - 1) for m in members])
     initial = list(map(initial_weights, members, generators))
+    return batches, dropout, initial, members[0].learning_rates(published=0.01, masked=0.7)
+
+
+@training_mode()
+def train_stack(members: Sequence[Member], dtype: type = np.float32) -> list[list[Matrix]]:
+    masked = members[0].imputer.objective == "masked"
+    batches, dropout, initial, rates = _prepared(members, dtype)
     network = Layers(initial, ACTIVATIONS, batches.planes(INPUT))
     optimizer = Adam(network) if masked else Nesterov(network)
     compute_gradient: list[Operation] = [
@@ -72,11 +89,41 @@ def train(members: Sequence[Member], dtype: type = np.float32) -> list[NetworkFi
         partial(network.delta.mul_, batches.planes(WEIGHT)),
         *network.backward(),
     ]
-    for step, rate in steps_at(members[0].learning_rates(published=0.01, masked=0.7)):
+    for step, rate in steps_at(rates):
         next_batch(batches.rows, step, dropout, masked, batches.host)
         run(compute_gradient)
         optimizer.step(rate)
-    return [
-        NetworkFiller(member.embedding, tuple(network.weights(m)), ACTIVATIONS, 0.0, False)
-        for m, member in enumerate(members)
-    ]
+    return [network.weights(m) for m in range(len(members))]
+
+
+@training_mode()
+def train_compiled(member: Member) -> list[Matrix]:
+    batches, dropout, (initial,), rates = _prepared([member], np.float32)
+    network = single.network_of(initial, ACTIVATIONS)
+    for first, stop in single.step_ranges(member.steps):
+        _take_steps(network, batches.rows, dropout, batches.host, rates[0], first, stop)
+    return single.weights_of(network, initial)
+
+
+@compiled(error_model="numpy")
+def _take_steps(
+    network: Network,
+    rows: Rows,
+    dropout: Integers,
+    planes: Matrix,
+    rate: float,
+    first: int,
+    stop: int,
+) -> None:
+    size = planes.shape[2]
+    given, targets, weights = planes[0, INPUT], planes[0, TARGET], planes[0, WEIGHT]
+    inputs, outputs, delta = network.units[:size], network.units[-size:], network.deltas[-size:]
+    for step in range(first, stop):
+        next_batch(rows, step, dropout, False, planes)
+        for cell in range(size):
+            inputs[cell] = given[cell]
+        forward(network)
+        for cell in range(size):
+            delta[cell] = (outputs[cell] - targets[cell]) * weights[cell]
+        backward(network, 0)
+        learn(network, rate, 0)

@@ -1,4 +1,4 @@
-"""Trains a stack of generative adversarial imputation nets."""
+"""Trains generative adversarial imputation nets: a stack in torch, or one at a time, compiled."""
 
 from collections.abc import Sequence
 from functools import partial
@@ -9,13 +9,17 @@ import torch
 from missfit.arrays import Integers, Matrix, Vector
 from missfit.kernels import compiled
 from missfit.model.embedded_fillers import NetworkFiller
+from missfit.networks import single
 from missfit.networks.batches import BYTE, Batches, Rows, draw
 from missfit.networks.layers import Layers, Operation, run, through_activation
 from missfit.networks.members import Member, padded
+from missfit.networks.single import Network, backward, forward, learn
+from missfit.networks.tiles import BATCH, BLOCK
 from missfit.networks.training import Adam, steps_at, training_mode
 
 # The generator reads NOISY and SHOWN; the discriminator COMPLETED and HINT.
 NOISY, SHOWN, COMPLETED, HINT, GAP, TARGET, WEIGHT = PLANES = range(7)
+DISCRIMINATOR_ACTIVATIONS = ("relu", "relu", "sigmoid")
 GAP_NOISE = 0.01
 HIDDEN_SHARE = 0.3  # of the observed inputs, under the masked objective
 
@@ -62,25 +66,44 @@ def initial_weights(member: Member, generator: np.random.Generator) -> list[Matr
     return [np.insert(first, [width] * (padded(width) - width), 0, axis=1), *others]
 
 
+def train(members: Sequence[Member]) -> list[NetworkFiller]:
+    trained = map(train_compiled, members) if single.suits(members[0]) else train_stack(members)
+    fillers = []
+    for member, (first, *others) in zip(members, trained, strict=True):
+        width = member.embedding.width
+        weights = (np.delete(first, np.s_[width : padded(width)], axis=1), *others)
+        fillers.append(
+            NetworkFiller(member.embedding, weights, _activations(member), GAP_NOISE / 2, True)
+        )
+    return fillers
+
+
+def _activations(member: Member) -> tuple[str, ...]:
+    """The generator's."""
+    return "relu", "relu", "linear" if member.imputer.objective == "masked" else "sigmoid"
+
+
+class _Training:
+    """What a training starts from. `initial` holds the generators, then the discriminators."""
+
+    def __init__(self, members: Sequence[Member], dtype: type) -> None:
+        settings = members[0].imputer
+        generators = [np.random.default_rng(member.imputer.random_state) for member in members]
+        self.batches = Batches(members, generators, len(PLANES), dtype)
+        self.batches.host[:, [SHOWN, HINT], -settings.batch_size :] = 1
+        self.hide = round(HIDDEN_SHARE * BYTE) if settings.objective == "masked" else 0
+        self.hint = np.array([round(member.imputer.hint_rate * BYTE) for member in members])
+        self.alpha = np.array([float(member.imputer.alpha) for member in members])
+        self.initial = [list(map(initial_weights, members, generators)) for _ in range(2)]
+        self.rates = members[0].learning_rates(published=0.001, masked=1.5)
+
+
 @training_mode()
-def train(members: Sequence[Member], dtype: type = np.float32) -> list[NetworkFiller]:
-    settings = members[0].imputer
-    masked = settings.objective == "masked"
-    activations = ("relu", "relu", "linear" if masked else "sigmoid")
-    generators = [np.random.default_rng(member.imputer.random_state) for member in members]
-    batches = Batches(members, generators, len(PLANES), dtype)
-    batches.host[:, [SHOWN, HINT], -settings.batch_size :] = 1
-    hide = round(HIDDEN_SHARE * BYTE) if masked else 0
-    hint = np.array([round(member.imputer.hint_rate * BYTE) for member in members])
-    alpha = np.array([float(member.imputer.alpha) for member in members])
-    generator = Layers(
-        list(map(initial_weights, members, generators)), activations, batches.planes(NOISY, 2)
-    )
-    discriminator = Layers(
-        list(map(initial_weights, members, generators)),
-        ("relu", "relu", "sigmoid"),
-        batches.planes(COMPLETED, 2),
-    )
+def train_stack(members: Sequence[Member], dtype: type = np.float32) -> list[list[Matrix]]:
+    training, activations = _Training(members, dtype), _activations(members[0])
+    batches, initial = training.batches, training.initial
+    generator = Layers(initial[0], activations, batches.planes(NOISY, 2))
+    discriminator = Layers(initial[1], DISCRIMINATOR_ACTIVATIONS, batches.planes(COMPLETED, 2))
     shown, completed, gap, target, weight = map(
         batches.planes, (SHOWN, COMPLETED, GAP, TARGET, WEIGHT)
     )
@@ -109,16 +132,65 @@ def train(members: Sequence[Member], dtype: type = np.float32) -> list[NetworkFi
         *generator.backward(),
     ]
     phases = (judge, Adam(discriminator)), (deceive, Adam(generator))
-    for step, rate in steps_at(members[0].learning_rates(published=0.001, masked=1.5)):
-        next_batch(batches.rows, step, hide, hint, alpha, batches.host)
+    for step, rate in steps_at(training.rates):
+        next_batch(batches.rows, step, training.hide, training.hint, training.alpha, batches.host)
         for compute_gradient, optimizer in phases:
             run(compute_gradient)
             optimizer.step(rate)
-    fillers = []
-    for m, member in enumerate(members):
-        first, *others = generator.weights(m)
-        first = np.delete(first, np.s_[member.embedding.width : batches.width], axis=1)
-        fillers.append(
-            NetworkFiller(member.embedding, (first, *others), activations, GAP_NOISE / 2, True)
-        )
-    return fillers
+    return [generator.weights(m) for m in range(len(members))]
+
+
+@training_mode()
+def train_compiled(member: Member) -> list[Matrix]:
+    training = _Training([member], np.float32)
+    batches, ((generating,), (judging,)) = training.batches, training.initial
+    generator = single.network_of(generating, _activations(member))
+    discriminator = single.network_of(judging, DISCRIMINATOR_ACTIVATIONS)
+    settings = training.hint, training.alpha, training.rates[0]
+    for steps in single.step_ranges(member.steps):
+        _take_steps(generator, discriminator, batches.rows, batches.host, *settings, *steps)
+    return single.weights_of(generator, generating)
+
+
+@compiled(error_model="numpy")
+def _take_steps(
+    generator: Network,
+    discriminator: Network,
+    rows: Rows,
+    planes: Matrix,
+    hint: Integers,
+    alpha: Vector,
+    rate: float,
+    first: int,
+    stop: int,
+) -> None:
+    """The two phases of `train_stack`. The padding's deltas stay zero."""
+    own, size, cells, one = planes[0], planes.shape[2], rows.widths[0] * BATCH, np.float32(1)
+    shown, gap, target, weight = own[SHOWN], own[GAP], own[TARGET], own[WEIGHT]
+    given, judged = own[NOISY:COMPLETED].ravel(), own[COMPLETED:GAP].ravel()
+    inputs, fills, fills_delta = generator.units, generator.units[-size:], generator.deltas[-size:]
+    completed, belief = discriminator.units, discriminator.units[-size:]
+    completed_delta, belief_delta = discriminator.deltas, discriminator.deltas[-size:]
+    for step in range(first, stop):
+        next_batch(rows, step, 0, hint, alpha, planes)
+        for cell in range(2 * size):
+            inputs[cell], completed[cell] = given[cell], judged[cell]
+        forward(generator)
+        for cell in range(cells):
+            completed[cell] += gap[cell] * fills[cell]
+        forward(discriminator)
+        for cell in range(cells):
+            belief_delta[cell] = belief[cell] - shown[cell]
+        backward(discriminator, 0)
+        learn(discriminator, rate, step + 1)
+
+        forward(discriminator)
+        for cell in range(cells):
+            belief_delta[cell] = (belief[cell] - one) * gap[cell]
+        backward(discriminator, size // BLOCK)
+        for cell in range(cells):
+            fill = fills[cell]
+            slope = completed_delta[cell] * gap[cell] + (fill - target[cell]) * weight[cell]
+            fills_delta[cell] = slope * (one - fill) * fill
+        backward(generator, 0)
+        learn(generator, rate, step + 1)
