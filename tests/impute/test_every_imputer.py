@@ -25,7 +25,8 @@ def variants(settings):
     """Every imputer by name, with those of `settings` that it has."""
     found = {name: cls() for name, cls in IMPUTERS.items()}
     found |= {
-        f"{name}-published": IMPUTERS[name](objective="published") for name in ("dae", "gain")
+        f"{name}-published": IMPUTERS[name](objective="published")
+        for name in ("ppca", "dae", "gain")
     }
     for imputer in found.values():
         imputer.set_params(**{k: v for k, v in settings.items() if k in imputer.get_params()})

@@ -11,6 +11,7 @@ from sklearn.decomposition import PCA
 from sklearn.experimental import enable_iterative_imputer  # noqa: F401
 from sklearn.metrics import accuracy_score, r2_score
 
+from missfit.errors import MissfitError
 from missfit.impute import FitJob, IterativeImputer, KNNImputer, PPCAImputer, SoftImputer, low_rank
 from missfit.impute.quality import imputation_quality
 from missfit.model import fillers as filler
@@ -24,6 +25,7 @@ def fit(imputer, X, levels):
 @pytest.fixture
 def converged(monkeypatch):
     monkeypatch.setattr(low_rank, "SETTLED_CHANGE", 1e-20)
+    monkeypatch.setattr(low_rank, "EM_SETTLED_CHANGE", 1e-15)
 
 
 @given(seed=st.integers(0, 1000), n_rows=st.integers(1, 30), drop_modes=st.booleans())
@@ -55,7 +57,7 @@ def test_ppca_on_many_rows_fills_the_conditional_mean_of_scikit_learns_model(mix
         np.testing.assert_allclose(estimate[gaps], covariance[gaps][:, ~gaps] @ weights, atol=1e-4)
 
 
-def test_ppca_reaches_the_fixed_point_of_plain_em(mixed, converged):
+def test_regularised_ppca_reaches_the_fixed_point_of_a_plain_iteration(mixed, converged):
     X, levels, _ = mixed()
     fitted = fit(PPCAImputer(variance_explained=0.6, max_iter=500), X, levels)
     rows = fitted.embedding.encode(X)
@@ -71,6 +73,47 @@ def test_ppca_reaches_the_fixed_point_of_plain_em(mixed, converged):
         moments = scores.T @ scores + len(rows) * noise * inverse
         W = (filled - mean).T @ scores @ np.linalg.inv(moments)
     np.testing.assert_allclose(fitted.estimate(rows), filled, atol=1e-6)
+
+
+def test_published_ppca_without_gaps_is_the_maximum_likelihood_model(mixed, converged):
+    _, levels, truth = mixed(40)
+    fitted = fit(PPCAImputer(objective="published", variance_explained=0.7), truth, levels)
+    pca = PCA(0.7).fit(fitted.embedding.encode(truth))
+    # The part of a row that the model takes for signal.
+    smoother = np.eye(pca.n_features_in_) - pca.noise_variance_ * pca.get_precision()
+    np.testing.assert_allclose(fitted.factors @ fitted.factors.T, smoother, atol=1e-6)
+
+
+@pytest.mark.parametrize(("n_rows", "n_numbers"), [(80, 5), (15, 20)])
+def test_published_ppca_equals_em_row_by_row_from_a_random_start(
+    n_rows, n_numbers, mixed, converged
+):
+    X, levels, _ = mixed(n_rows, n_numbers)
+    fitted = fit(PPCAImputer(objective="published", variance_explained=0.6), X, levels)
+    rows = fitted.embedding.encode(X)
+    gaps, filled, rank = np.isnan(rows), np.nan_to_num(rows), fitted.factors.shape[1]
+    W, noise = np.random.default_rng(0).normal(size=(rows.shape[1], rank)), 1.0
+    for _ in range(300):
+        doubt = noise * np.linalg.inv(W.T @ W + noise * np.eye(rank))
+        scores = [doubt @ W.T @ row / noise for row in filled]
+        pairs = list(zip(filled, scores, strict=True))
+        moments = sum(np.outer(z, z) + doubt for z in scores)
+        W = sum(np.outer(row, z) for row, z in pairs) @ np.linalg.inv(moments)
+        errors = sum(np.sum((row - W @ z) ** 2) + np.trace(W @ doubt @ W.T) for row, z in pairs)
+        noise = (errors + gaps.sum() * noise) / rows.size
+        filled[gaps] = (scores @ W.T)[gaps]
+    np.testing.assert_allclose(fitted.estimate(rows), filled, atol=1e-4)
+    regularised = fit(PPCAImputer(variance_explained=0.6), X, levels)
+    assert np.abs(regularised.estimate(rows) - filled).max() > 0.01
+
+
+def test_ppcas_objectives_are_its_own_and_share_no_fit(mixed):
+    X, levels, _ = mixed()
+    jobs = [FitJob(PPCAImputer(objective=name), X, levels) for name in ("regularised", "published")]
+    one, other = PPCAImputer.fit_fillers(jobs)
+    assert one is not other
+    with pytest.raises(MissfitError, match="'regularised' or 'published', not 'masked'"):
+        PPCAImputer(objective="masked").fit(X)
 
 
 def test_ppca_does_not_overfit_a_table_wider_than_long(mixed):

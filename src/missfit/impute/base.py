@@ -15,7 +15,7 @@ from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from missfit.arrays import Integers, Matrix
+from missfit.arrays import Integers, Mask, Matrix
 from missfit.errors import MissfitError, MissfitWarning
 from missfit.model.embedded_fillers import Embedding
 from missfit.model.fillers import Filler, Filling
@@ -36,7 +36,11 @@ def _number(wording: str, within: Callable[[Any], bool]) -> Rule:
     return Rule(f"a number {wording}", lambda value: isinstance(value, Real) and within(value))
 
 
-def _optional(rule: Rule) -> Rule:
+def one_of(*names: str) -> Rule:
+    return Rule(" or ".join(map(repr, names)), lambda name: name in names)
+
+
+def optional(rule: Rule) -> Rule:
     return Rule(f"None or {rule.wording}", lambda value: value is None or rule.accepts(value))
 
 
@@ -60,23 +64,23 @@ RULES = {
         lambda name: bool(re.fullmatch(r"auto|cpu|cuda(:\d+)?", str(name))),
     ),
     "dropout": _number("from 0 to below 1", lambda value: 0 <= value < 1),
-    "effort": Rule("'quick' or 'standard'", lambda name: name in ("quick", "standard")),
+    "effort": one_of("quick", "standard"),
     "epochs": COUNT,
     "hint_rate": _number("from 0 to 1", lambda value: 0 <= value <= 1),
-    "learning_rate": _optional(POSITIVE),
-    "max_depth": _optional(COUNT),
+    "learning_rate": optional(POSITIVE),
+    "max_depth": optional(COUNT),
     "max_features": Rule(
         f"'sqrt' or {SHARE.wording}", lambda value: value == "sqrt" or SHARE.accepts(value)
     ),
     "max_iter": COUNT,
-    "max_leaf_nodes": _optional(COUNT),
-    "max_samples": _optional(COUNT),
-    "max_steps": _optional(COUNT),
+    "max_leaf_nodes": optional(COUNT),
+    "max_samples": optional(COUNT),
+    "max_steps": optional(COUNT),
     "n_estimators": COUNT,
-    "n_nearest_features": _optional(COUNT),
+    "n_nearest_features": optional(COUNT),
     "n_neighbors": COUNT,
-    "objective": Rule("'masked' or 'published'", lambda name: name in ("masked", "published")),
-    "random_state": _optional(SEED),
+    "objective": one_of("masked", "published"),
+    "random_state": optional(SEED),
     "skip_complete": SWITCH,
     "steps": COUNT,
     "theta": COUNT,
@@ -86,10 +90,11 @@ RULES = {
 
 def check_parameters(imputer: BaseEstimator) -> None:
     """Raise a `MissfitError` for the first parameter that is out of its range."""
+    rules = RULES | getattr(imputer, "own_rules", {})
     for name, value in imputer.get_params(deep=False).items():
-        if name in RULES and not RULES[name].accepts(value):
+        if name in rules and not rules[name].accepts(value):
             raise MissfitError(
-                f"{name} of {type(imputer).__name__} must be {RULES[name].wording}, not {value!r}."
+                f"{name} of {type(imputer).__name__} must be {rules[name].wording}, not {value!r}."
             )
 
 
@@ -100,6 +105,7 @@ class FitJob:
     imputer: Any  # an instance of the class whose `fit_fillers` gets the job
     X: Matrix
     levels: Integers
+    to_fill: Mask | None = None  # the only columns that will have gaps, where that is known
 
     def __post_init__(self) -> None:
         check_parameters(self.imputer)
@@ -116,6 +122,7 @@ class BaseImputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
 
     # Whether a search should hand `fit_fillers` all its folds at once, rather than one at a time.
     stacked: ClassVar[bool] = False
+    own_rules: ClassVar[dict[str, Rule]] = {}  # for parameters that take other values than usual
 
     add_indicator: bool
 

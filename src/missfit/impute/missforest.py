@@ -7,7 +7,7 @@ import numpy as np
 from joblib import effective_n_jobs
 from sklearn.utils import check_random_state
 
-from missfit.arrays import Integers, Matrix
+from missfit.arrays import Integers, Mask, Matrix
 from missfit.impute.base import BaseImputer, FitJob
 from missfit.model.fillers import ColumnForest, ConstantFiller, Filler, ForestFiller
 from missfit.model.scaling import OneHot
@@ -63,17 +63,20 @@ class MissForestImputer(BaseImputer):
             limit = job.imputer.max_depth or UNLIMITED
             for earlier, filler, depth in unbounded:
                 settings = earlier.imputer.get_params() | {"max_depth": job.imputer.max_depth}
-                if earlier.X is job.X and settings == job.imputer.get_params() and depth < limit:
+                same_data = earlier.X is job.X and earlier.to_fill is job.to_fill
+                if same_data and settings == job.imputer.get_params() and depth < limit:
                     fillers.append(filler)
                     break
             else:
-                filler, depth = job.imputer._sweep(job.X, job.levels)
+                filler, depth = job.imputer._sweep(job.X, job.levels, job.to_fill)
                 fillers.append(filler)
                 if depth < limit:
                     unbounded.append((job, filler, depth))
         return fillers
 
-    def _sweep(self, X: Matrix, levels: Integers) -> tuple[ForestFiller, int]:
+    def _sweep(
+        self, X: Matrix, levels: Integers, to_fill: Mask | None = None
+    ) -> tuple[ForestFiller, int]:
         """The filler, and the depth of the deepest tree grown on the way to it."""
         gaps = np.isnan(X)
         counts = gaps.sum(axis=0)
@@ -132,7 +135,8 @@ class MissForestImputer(BaseImputer):
             if np.all(change >= last_change):
                 break
             kept, last_change, sweeps = forests, change, sweeps + 1
-        complete = [grow(column) for column in by_gaps if not counts[column]]
+        wanted = [column for column in by_gaps if to_fill is None or to_fill[column]]
+        complete = [grow(column) for column in wanted if not counts[column]]
         return ForestFiller(start, (*complete, *kept), sweeps), deepest
 
 
