@@ -5,7 +5,8 @@ imputer_settings: {objective: published}
 imputer_grids: {}
 plan:
   folds: 10
-  repeats: 1
+  repeats: 4  # at most, and only as many as keep to the next line
+  most_validated: 500  # rows, over all repeats; so tables of up to 250 training rows are repeated
   early_dropping: true
   # Beside no selection. A list is a grid.
   selectors:

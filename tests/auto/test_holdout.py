@@ -10,7 +10,8 @@ from missfit.errors import MissfitError
 from missfit.impute import IMPUTERS
 from missfit.model import packing
 from missfit.model.answers import PredictOnly
-from missfit.study.run.holdout import planned_space, search_and_score
+from missfit.study.run import holdout
+from missfit.study.run.holdout import planned_repeats, planned_space, search_and_score
 from tests.generated import make_table
 
 CONF = Path(__file__).parents[2] / "conf"
@@ -37,8 +38,9 @@ def test_six_winners_and_the_best_ones_model():
     assert len(by_cell) == 6
     for flagged in (False, True):
         parts = [by_cell[flagged, selection].cv_score for selection in ("none", "enforced")]
-        assert by_cell[flagged, "overall"].cv_score == max(parts)
-    assert found.best.cv_score == max(winner.cv_score for winner in found.winners)
+        assert by_cell[flagged, "overall"].cv_score in parts
+    assert found.best in (by_cell[False, "overall"], by_cell[True, "overall"])
+    assert found.model.findings.cv_score == found.best.cv_score
     assert by_cell[False, "enforced"].n_selected < by_cell[False, "none"].n_selected == 5
     assert by_cell[True, "none"].n_indicators_selected == 5
     scores = found.best.test_scores
@@ -60,6 +62,21 @@ def test_the_test_half_changes_nothing_that_is_fitted():
     np.testing.assert_array_equal(first.model.class_weights, second.model.class_weights)
 
 
+def test_winners_are_those_that_the_rule_for_near_ties_prefers(monkeypatch):
+    usual = run(make_table(seed=1))
+    preference = holdout.preference
+    monkeypatch.setattr(holdout, "preference", lambda *arguments: preference(*arguments)[::-1])
+    contrary = run(make_table(seed=1))
+    for one, other in zip(usual.winners, contrary.winners, strict=True):
+        assert one.configuration != other.configuration
+
+
+def test_the_papers_search_repeats_small_tables_only():
+    plan = yaml.safe_load((CONF / "search/paper.yaml").read_text())["plan"]
+    assert [planned_repeats(plan, n) for n in (50, 147, 250, 251, 4000)] == [4, 3, 2, 1, 1]
+    assert planned_repeats(PLAN, 4000) == 2
+
+
 def test_native_runs_only_learners_that_take_gaps():
     found = run(make_table("regression", seed=1), "regression", "native")
     assert {row["learner"] for row in found.model.findings.leaderboard} == {"forest"}
@@ -73,6 +90,7 @@ def test_native_runs_only_learners_that_take_gaps():
         ({"folds": 3}, "lacks repeats"),
         (PLAN | {"folds": 1}, "from 2"),
         (PLAN | {"fold": 1}, "mean"),
+        (PLAN | {"most_validated": 0.5}, "most_validated must be a whole number"),
     ],
 )
 def test_a_faulty_plan_is_refused(plan, message):

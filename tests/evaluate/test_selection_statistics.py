@@ -6,7 +6,15 @@ from scipy.optimize import minimize
 from sklearn.metrics import accuracy_score, balanced_accuracy_score, f1_score, roc_auc_score
 
 from missfit.arrays import Sample
-from missfit.evaluate.bootstrap import RESAMPLES, Bootstrap, estimate_of, hopeless, ranking
+from missfit.evaluate.bootstrap import (
+    RESAMPLES,
+    Bootstrap,
+    estimate_of,
+    hopeless,
+    of_other_settings,
+    preference,
+    ranking,
+)
 from missfit.evaluate.ensemble import SHRINKAGE_ROWS, blend
 from missfit.evaluate.metrics import METRICS
 from missfit.evaluate.truth import Truth
@@ -61,8 +69,42 @@ def test_the_interval_allows_for_the_three_errors_that_would_cost_most(name, siz
 def test_dropping_spares_each_groups_leader_and_waits_for_enough_rows():
     scores, truth = models([3, 2.9, 0, 0])
     group = np.array([0, 0, 0, 1])
-    assert hopeless(scores, truth, AUC, group, 0).tolist() == [False, False, True, False]
-    assert not hopeless(scores[:, :40], truth.head(40), AUC, group, 0).any()
+    setting = np.zeros(4, int)
+    assert hopeless(scores, truth, AUC, group, setting, 0).tolist() == [False, False, True, False]
+    assert not hopeless(scores[:, :40], truth.head(40), AUC, group, setting, 0).any()
+
+
+def test_another_imputer_setting_is_dropped_only_where_it_can_gain_nothing():
+    scores, truth = models([3, 2.9, 1, 2])
+    scores = scores[[0, 0, 0, 1, 2, 2, 3]]
+    group, setting = np.array([0, 0, 0, 0, 1, 2, 2]), np.array([0, 0, 1, 1, 1, 0, 1])
+    # Of two copies of the best, only the other setting's goes. A close rival stays, as does one
+    # that is alone in its group, and one that leads it.
+    assert np.flatnonzero(hopeless(scores, truth, AUC, group, setting, 0)).tolist() == [2, 5]
+
+
+def test_each_group_keeps_its_own_leaders_setting_for_the_repeats():
+    scores, truth = models([3, 0, 1, 0, 2, 0])
+    group, setting = np.array([0, 0, 0, 1, 1, 1]), np.array([0, 0, 1, 0, 1, 1])
+    assert np.flatnonzero(of_other_settings(scores, truth, AUC, group, setting)).tolist() == [2, 3]
+
+
+def test_a_near_tie_goes_to_the_most_typical_model():
+    scores, truth = models([1.5, 0])
+    quirks = np.random.default_rng(0).normal(size=(40, *scores[0].shape)) * 0.3
+    quirks[7] = 0
+    # The plain model, with others that are luckier than it by no more than chance.
+    merits = ranking(scores[0] + quirks, truth, AUC)[1]
+    lucky = np.flatnonzero((merits > merits[7]) & (merits < merits[7] + 0.002))
+    tied = np.stack([scores[1], *(scores[0] + quirks[lucky]), scores[0]])
+    assert len(lucky) > 1
+    assert ranking(tied, truth, AUC)[0][-2:].tolist() == [len(tied) - 1, 0]
+    assert preference(tied, truth, AUC, 0)[[0, -1]].tolist() == [len(tied) - 1, 0]
+
+
+def test_a_clear_lead_is_no_near_tie():
+    scores, truth = models([1.5, 1.5, 1.5, 4])
+    assert preference(scores, truth, AUC, 0)[0] == 3
 
 
 def test_the_surer_of_two_perfect_models_ranks_first():

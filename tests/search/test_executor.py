@@ -1,4 +1,5 @@
 import time
+from collections import defaultdict
 from dataclasses import dataclass, replace
 
 import distributed
@@ -9,7 +10,7 @@ import pytest
 from missfit.errors import MissfitError
 from missfit.evaluate.bootstrap import Bootstrap, estimate_of, ranking
 from missfit.evaluate.metrics import metric_for
-from missfit.impute import IMPUTERS
+from missfit.impute import IMPUTERS, FitJob
 from missfit.learn.boosting import Boosting
 from missfit.learn.forests import Forest, Tree
 from missfit.learn.ridge import Ridge
@@ -81,6 +82,66 @@ def test_results_are_identical_with_one_worker_or_two():
     assert set(one.status) == {"complete", "dropped"}
     np.testing.assert_array_equal(one.status, two.status)
     np.testing.assert_array_equal(one.scores, two.scores)
+
+
+@pytest.fixture
+def imputer_fits(monkeypatch):
+    """The settings that were fitted on each fold, by its number."""
+    fits, impute = defaultdict(list), tasks.impute
+
+    def recording(settings, folds, deadline):
+        for number in folds:
+            fits[number] += settings
+        return impute(settings, folds, deadline)
+
+    monkeypatch.setattr(tasks, "impute", recording)
+    return fits
+
+
+def test_a_dropped_imputer_setting_is_not_fitted_again(imputer_fits):
+    configurations = space_of("ppca", learners=[Ridge()], selectors=[None])
+    found = search(make_sample(n_rows=400), configurations, dropping_group=lambda c: c.indicators)
+    assert [len(imputer_fits[number]) for number in range(3)] == [2, 1, 1]
+    whole = search(found.sample, configurations)
+    np.testing.assert_array_equal(found.scores[found.complete], whole.scores[found.complete])
+
+
+def test_further_repeats_fit_only_the_leading_imputer_setting(imputer_fits):
+    sample = make_sample(n_rows=45, gaps=0.3)
+    folds = stratified_folds(sample, np.arange(45), 3, 2, 0)
+    configurations = space_of("soft_impute", learners=[Ridge(), Tree()], selectors=[None])
+    found = search(sample, configurations, folds=folds, dropping_group=lambda each: None)
+    assert [len(imputer_fits[number]) for number in range(6)] == [2, 2, 2, 1, 1, 1]
+    assert set(found.folds_done[found.complete]) == {6}
+
+
+def test_settings_come_back_when_the_one_that_they_were_dropped_for_fails(monkeypatch):
+    configurations = space_of("ppca", learners=[Ridge()], selectors=[None])
+    first, impute = configurations[0].imputation, tasks.impute
+
+    def failing_late(settings, folds, deadline):
+        outcome = impute(settings, folds, deadline)
+        if (first, 2) in outcome.values:
+            outcome.values[first, 2] = f"{tasks.FAILED}it diverged"
+        return outcome
+
+    monkeypatch.setattr(tasks, "impute", failing_late)
+    with pytest.warns(UserWarning, match="2 of 4 configurations failed"):
+        found = search(
+            make_sample(n_rows=400), configurations, dropping_group=lambda c: c.indicators
+        )
+    assert found.complete.tolist() == [2, 3]
+    assert found.folds_done[2:].tolist() == [3, 3]
+
+
+def test_missforest_grows_no_forest_for_a_column_that_never_has_a_gap():
+    sample = make_sample()
+    X, imputer = sample.X.copy(), IMPUTERS["missforest"](n_estimators=3)
+    X[:10, 0] = X[-10:, 1] = np.nan
+    jobs = [FitJob(imputer, X[:60], sample.levels, known) for known in (None, np.isnan(X).any(0))]
+    whole, spared = imputer.fit_fillers(jobs)
+    assert len(whole.forests) > len(spared.forests) == 2
+    np.testing.assert_array_equal(spared.fill(X), whole.fill(X))
 
 
 def test_a_dask_cluster_gives_the_same_results():

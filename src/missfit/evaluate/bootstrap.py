@@ -13,6 +13,9 @@ RESAMPLES = 1000
 DROPPING_CONFIDENCE = 0.99
 LEAST_ENTRIES_TO_DROP = 50
 LEAST_RARE_ENTRIES_TO_DROP = 10
+# A gain under this share of the least that matters doesn't repay fitting another imputer setting.
+NEGLIGIBLE_SHARE = 0.1
+NEAR_TIE = 0.5  # standard errors of a difference; chosen on splits inside the paper's train halves
 
 
 def estimate_of(metric: Metric, merits: Vector, truth: Truth) -> Estimate:
@@ -63,14 +66,60 @@ class Bootstrap:
         return self.out_of_bag[among].mean(axis=0, where=winners)
 
 
-def hopeless(scores: Matrix, truth: Truth, metric: Metric, group: Integers, seed: int) -> Mask:
-    """The models that are worse than their own group's leader in nearly every resample."""
+def hopeless(
+    scores: Matrix, truth: Truth, metric: Metric, group: Integers, setting: Integers, seed: int
+) -> Mask:
+    """The models that, in nearly every resample, are worse than their own group's leader.
+
+    Unless it has the imputer `setting` of the best of all, a model is also hopeless if it gains
+    next to nothing on one of its group that has.
+    """
     dropped = np.zeros(len(scores), bool)
-    if len(truth.fold) >= LEAST_ENTRIES_TO_DROP and truth.n_rare >= LEAST_RARE_ENTRIES_TO_DROP:
-        weights = np.hstack([truth.once, truth.resamples(RESAMPLES, seed)])
-        merits = metric.merit(comparable(scores, truth, metric), truth, weights)
-        for label in np.unique(group):
-            members = np.flatnonzero(group == label)
-            leader = merits[members[merits[members, 0].argmax()], 1:]
-            dropped[members] = (merits[members, 1:] < leader).mean(axis=1) > DROPPING_CONFIDENCE
+    if len(truth.fold) < LEAST_ENTRIES_TO_DROP or truth.n_rare < LEAST_RARE_ENTRIES_TO_DROP:
+        return dropped
+    merits, resampled = _merits(scores, truth, metric, seed)
+    leading = setting == setting[merits.argmax()]
+    negligible = NEGLIGIBLE_SHARE * metric.default_margin(truth)
+
+    def falls_short(models: Mask, of: Vector) -> Mask:
+        return (resampled[models] < of).mean(axis=1) > DROPPING_CONFIDENCE
+
+    for members in group == np.unique(group)[:, None]:
+        dropped[members] = falls_short(members, resampled[members][merits[members].argmax()])
+        for rival in resampled[members & leading & ~dropped]:
+            others = members & ~leading & ~dropped
+            dropped[others] = falls_short(others, rival + negligible)
     return dropped
+
+
+def of_other_settings(
+    scores: Matrix, truth: Truth, metric: Metric, group: Integers, setting: Integers
+) -> Mask:
+    """The models whose imputer `setting` is not that of their own group's leader."""
+    order, _ = ranking(scores, truth, metric)
+    labels, first = np.unique(group[order], return_index=True)
+    return setting != setting[order[first]][np.searchsorted(labels, group)]
+
+
+def preference(scores: Matrix, truth: Truth, metric: Metric, seed: int) -> Integers:
+    """The models, best first, and those that nearly tie for the lead by how typical they are.
+
+    Few rows can't tell those apart. The one nearest to their mean prediction shares the least in
+    the quirks of any, such as leaning on one column that happened never to be wrong.
+    """
+    order, _ = ranking(scores, truth, metric)
+    merits, resampled = _merits(scores[order], truth, metric, seed)
+    gaps = np.nan_to_num(resampled - resampled[0])
+    near = (merits[0] - merits).round(12) <= NEAR_TIE * gaps.std(axis=1)
+    if near.sum() > 2:  # two are equally far from their mean
+        predictions = Calibrator(scores[order[near]], truth).predictions()
+        distances = np.square(predictions - predictions.mean(axis=0)).mean(axis=(1, 2))
+        order = np.append(order[near][distances.argsort(kind="stable")], order[~near])
+    return order
+
+
+def _merits(scores: Matrix, truth: Truth, metric: Metric, seed: int) -> tuple[Vector, Matrix]:
+    """Each model's merit on the entries as they are, and on resamples of them."""
+    weights = np.hstack([truth.once, truth.resamples(RESAMPLES, seed)])
+    merits = metric.merit(comparable(scores, truth, metric), truth, weights)
+    return merits[:, 0], merits[:, 1:]

@@ -12,7 +12,7 @@ from joblib import Parallel, delayed, effective_n_jobs
 
 from missfit.arrays import Integers, Matrix, Sample
 from missfit.errors import MissfitError
-from missfit.evaluate.bootstrap import hopeless
+from missfit.evaluate.bootstrap import hopeless, of_other_settings
 from missfit.evaluate.metrics import Metric
 from missfit.long_work import Listener, part, report, reporting_to, stretches
 from missfit.search import tasks
@@ -38,6 +38,7 @@ class Validation:
     # A fold's training and validation rows, where some columns must be learned from the former.
     rows_of: Callable[[Integers, Integers], tuple[Sample, Matrix]] | None = None
     # With early dropping, a configuration competes with those for which this gives the same.
+    # Once every row has been validated, each such group keeps one imputer setting for the repeats.
     dropping_group: Callable[[Configuration], Hashable] | None = None
     fenced: bool = False  # whether wild values are pulled in first; the paper doesn't do that
     deadline: float = math.inf
@@ -93,14 +94,32 @@ class Search:
         return self.validation.deadline if finished else math.inf
 
     def _run_imputer(self, members: list[Configuration]) -> None:
-        imputing = SHARE_FOR_IMPUTING * members[0].imputation.is_multivariate
-        with part(0, imputing):
-            fills = self._impute(list(dict.fromkeys(each.imputation for each in members)))
-        for (setting, _), values in fills.items():
-            if isinstance(values, str):
-                failed = [self._index[each] for each in members if each.imputation == setting]
-                self.status[failed] = values
         numbers = list(range(len(self._folds)))
+        # A setting that is dropped need not be fitted on the later folds.
+        may_spare = self.validation.dropping_group and len(_settings(members)) > 1
+        at_once = effective_n_jobs(self.validation.n_jobs) if may_spare else len(numbers)
+        rounds = [numbers[first : first + at_once] for first in numbers[::at_once]]
+        for folds, start, stop in stretches(rounds, len):
+            with part(start, stop):
+                failed = self._run_folds(self._running(members), folds)
+            if failed and folds[0]:  # others may have been dropped in favour of what has now failed
+                return self._run_again([each for each in members if each.imputation not in failed])
+
+    def _run_again(self, members: list[Configuration]) -> None:
+        for each in members:
+            self.status[self._index[each]], self.folds_done[self._index[each]] = RUNNING, 0
+            self.lessons.pop(each, None)
+        with reporting_to(None):
+            self._run_imputer(members)
+
+    def _run_folds(self, members: list[Configuration], numbers: list[int]) -> set[Imputation]:
+        """Returns the imputer settings that failed."""
+        imputing = SHARE_FOR_IMPUTING * any(each.imputation.is_multivariate for each in members)
+        with part(0, imputing):
+            fills = self._impute(_settings(members), numbers)
+        causes = {key[0]: values for key, values in fills.items() if isinstance(values, str)}
+        for each in members:
+            self.status[self._index[each]] = causes.get(each.imputation, RUNNING)
         waves = [[number] for number in numbers] if self.validation.dropping_group else [numbers]
         hurried = self.validation.deadline < math.inf
         batches = _grouped(members, lambda each: hurried and each.learner.kin)
@@ -108,17 +127,20 @@ class Search:
             for (batch, wave), start, stop in stretches(list(product(batches, waves)), lambda _: 1):
                 with part(start, stop):
                     self._validate(self._running(batch), wave, fills)
-                if wave is not waves[-1]:
+                if wave[-1] + 1 < len(self._folds):
                     self._drop(self._running(batch), self._edges[wave[-1] + 1])
+        return set(causes)
 
     def _running(self, members: list[Configuration]) -> list[Configuration]:
         return [each for each in members if self.status[self._index[each]] == RUNNING]
 
-    def _impute(self, settings: list[Imputation]) -> dict[tuple[Imputation, int], Any]:
+    def _impute(
+        self, settings: list[Imputation], numbers: list[int]
+    ) -> dict[tuple[Imputation, int], Any]:
         settings = [setting for setting in settings if setting.estimator is not None]
         if not settings:
             return {}
-        folds, deadline = dict(enumerate(self._folds)), self._deadline()
+        folds, deadline = {n: self._folds[n] for n in numbers}, self._deadline()
         if settings[0].estimator.stacked:
             outcomes: Iterable[tasks.Outcome] = [tasks.impute(settings, folds, deadline)]
         else:
@@ -172,16 +194,18 @@ class Search:
     def _drop(self, members: list[Configuration], n_entries: int) -> None:
         validation = self.validation
         if validation.dropping_group and len(members) > 1:
-            keys = [validation.dropping_group(each) for each in members]
-            labels = {key: label for label, key in enumerate(dict.fromkeys(keys))}
             indices = np.array([self._index[each] for each in members])
-            dropped = hopeless(
+            evidence = (
                 self.scores[indices, :n_entries],
                 self.truth.head(n_entries),
                 validation.metric,
-                np.array([labels[key] for key in keys]),
-                validation.seed,
+                _labels(list(map(validation.dropping_group, members))),
+                _labels([each.imputation for each in members]),
             )
+            if n_entries == len(self.sample.y) and len(_settings(members)) > 1:
+                dropped = of_other_settings(*evidence)
+            else:
+                dropped = hopeless(*evidence, validation.seed)
             self.status[indices[dropped]] = DROPPED
 
 
@@ -192,6 +216,15 @@ def _fold_data(sample: Sample, validation: Validation, number: int) -> tasks.Fol
     else:
         train, valid = sample.rows(fold.train), sample.X[fold.valid]
     return tasks.FoldData(train, valid, validation.choose_columns, seed, validation.fenced)
+
+
+def _settings(members: list[Configuration]) -> list[Imputation]:
+    return list(dict.fromkeys(each.imputation for each in members))
+
+
+def _labels(keys: list[Any]) -> Integers:
+    numbers = {key: number for number, key in enumerate(dict.fromkeys(keys))}
+    return np.array([numbers[key] for key in keys])
 
 
 def _branch(configuration: Configuration) -> tuple[Imputation, bool]:

@@ -88,7 +88,8 @@ def impute(settings: Sequence[Imputation], folds: dict[int, FoldData], deadline:
     with until(deadline), outcome.attempt(keys, "imputation"):
         check_deadline()
         samples = {number: fold.training.sample for number, fold in folds.items()}
-        jobs = [FitJob(s.estimator, samples[n].X, samples[n].levels) for s, n in keys]
+        with_gaps = {number: np.isnan(fold.X).sum(axis=0) > 0 for number, fold in folds.items()}
+        jobs = [FitJob(s.estimator, samples[n].X, samples[n].levels, with_gaps[n]) for s, n in keys]
         fills: dict[int, Vector] = {}
         for key, filler in zip(keys, jobs[0].imputer.fit_fillers(jobs), strict=True):
             check_deadline()

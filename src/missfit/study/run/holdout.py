@@ -1,8 +1,8 @@
 """One cell of the study: a search on the train half, then one look at the test half."""
 
 import time
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any
 
@@ -13,7 +13,7 @@ from threadpoolctl import threadpool_limits
 
 from missfit.arrays import Sample, Task
 from missfit.errors import MissfitError, unknown_choice
-from missfit.evaluate.bootstrap import Bootstrap, estimate_of
+from missfit.evaluate.bootstrap import Bootstrap, estimate_of, preference
 from missfit.evaluate.calibration import tuned_class_weights
 from missfit.evaluate.metrics import METRICS, metric_for
 from missfit.evaluate.truth import Truth
@@ -26,6 +26,7 @@ from missfit.search.folds import stratified_folds
 from missfit.tables import Schema, Target
 
 PLAN_KEYS = ("folds", "repeats", "early_dropping", "selectors", "learners")
+OPTIONAL_PLAN_KEYS = ("most_validated",)
 
 
 @dataclass(frozen=True)
@@ -55,12 +56,12 @@ def planned_space(
     imputer_name: str, imputers: Sequence[Any], plan: Mapping[str, Any]
 ) -> list[space.Configuration]:
     """The configurations of a cell. A mistake in `plan` is refused here, before any work."""
-    for key in plan.keys() - PLAN_KEYS:
-        raise unknown_choice("setting of a search's plan", key, PLAN_KEYS)
+    for key in plan.keys() - PLAN_KEYS - set(OPTIONAL_PLAN_KEYS):
+        raise unknown_choice("setting of a search's plan", key, PLAN_KEYS + OPTIONAL_PLAN_KEYS)
     if absent := [key for key in PLAN_KEYS if key not in plan]:
         raise MissfitError(f"The search's plan lacks {', '.join(absent)}.")
-    for key, least in (("folds", 2), ("repeats", 1)):
-        if not (isinstance(plan[key], int) and plan[key] >= least):
+    for key, least in (("folds", 2), ("repeats", 1), ("most_validated", 1)):
+        if key in plan and not (isinstance(plan[key], int) and plan[key] >= least):
             raise MissfitError(f"{key} must be a whole number from {least} up, not {plan[key]!r}.")
     settings = [space.Imputation(imputer_name)]
     if imputers:
@@ -72,6 +73,13 @@ def planned_space(
         [None, *space.expand("selector", plan["selectors"], space.SELECTORS)],
         space.expand("learner", map(_built, plan["learners"]), space.LEARNERS),
     )
+
+
+def planned_repeats(plan: Mapping[str, Any], n_rows: int) -> int:
+    """Few rows are judged by the luck of their folds, so they get more repeats than many."""
+    if "most_validated" not in plan:
+        return plan["repeats"]
+    return max(1, min(plan["repeats"], plan["most_validated"] // n_rows))
 
 
 def _built(entry: Any) -> Any:
@@ -113,7 +121,7 @@ def search_and_score(
     )
     rows, metric = np.arange(len(sample.y)), metric_for(task)
     validation = Validation(
-        folds=stratified_folds(sample, rows, plan["folds"], plan["repeats"], seed),
+        folds=stratified_folds(sample, rows, plan["folds"], planned_repeats(plan, len(rows)), seed),
         units=rows,
         metric=metric,
         seed=seed,
@@ -124,19 +132,25 @@ def search_and_score(
     with threadpool_limits(1):
         search = Search(sample, configurations, validation).run()
         finals = _Finals(search, held_out)
-        winners = []
+        places: dict[tuple[bool, str], int] = {}
         for indicators in (False, True):
             for selection in ("none", "enforced", "overall"):
-                for place in finals.order.tolist():
-                    group = _reported_group(finals.configurations[place])
-                    if group[0] == indicators and selection in (group[1], "overall"):
-                        winners.append(finals.winner(place, selection))
-                        break
+                entered = [
+                    place
+                    for place, (flagged, selecting) in enumerate(finals.groups)
+                    if flagged == indicators and selection in (selecting, "overall")
+                ]
+                if entered:
+                    earlier = places.values() if selection == "overall" else entered
+                    places[indicators, selection] = finals.preferred(entered, earlier)
+        winners = [finals.winner(place, selection) for (_, selection), place in places.items()]
+        overall = [place for (_, selection), place in places.items() if selection == "overall"]
+        first = finals.preferred(list(range(len(finals.groups))), overall)
         out_of_bag = Bootstrap(finals.scores, search.truth, metric, seed).of_winner()
 
-    first = int(finals.order[0])
     best, estimate = finals.winner(first, "overall"), estimate_of(metric, out_of_bag, search.truth)
     model = finals.model(finals.alone(first), schema, target, effort="study", estimate=estimate)
+    model = replace(model, findings=replace(model.findings, cv_score=best.cv_score))
     return Holdout(tuple(winners), best, model.timed_from(started))
 
 
@@ -151,6 +165,13 @@ class _Finals(Finisher):
         super().__init__(search)
         self.held_out = held_out
         self.alone = cache(lambda place: self.refit(np.eye(1, len(self.order), place)[0]))
+        self.groups = list(map(_reported_group, self.configurations))
+
+    def preferred(self, entered: list[int], eligible: Collection[int]) -> int:
+        """The first that is eligible, when those entered are put in order of preference."""
+        rules = self.search.validation
+        order = preference(self.scores[entered], self.search.truth, rules.metric, rules.seed)
+        return next(entered[rank] for rank in order if entered[rank] in eligible)
 
     def winner(self, place: int, selection: str) -> Winner:
         configuration, refitted = self.configurations[place], self.alone(place)
