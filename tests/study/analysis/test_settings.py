@@ -88,3 +88,12 @@ def test_the_other_files_are_matched_by_setting(tmp_path):
     assert list(drops) == pytest.approx([-0.02, 0.39], abs=0.002)
     assert "entropy.mean" in set(tables["meta_correlations"]["meta_feature"])
     assert tables["absent"][["search", "dataset"]].to_numpy().tolist() == [["paper", "late"]]
+
+
+def test_a_value_that_makes_a_variant_is_paired_with_the_papers_imputer(tmp_path):
+    paper = plain_scores(DAE=AUC, GAIN=AUC).assign(search="paper")
+    quick = plain_scores(DAE_masked=AUC + 0.02, KNN=AUC).assign(search="quick")
+    [test] = (
+        analysed(tmp_path, {"scores": pd.concat([paper, quick])}).tables["settings"].itertuples()
+    )
+    assert (test.imputer, test.against, test.mean) == ("DAE_masked", "paper", pytest.approx(0.02))

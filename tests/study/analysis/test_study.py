@@ -161,6 +161,14 @@ def test_conclusions_are_drawn_again_without_the_datasets_at_the_ceiling(tmp_pat
     assert tables["ranks_below_ceiling"]["datasets"].tolist() == [6, 6]
 
 
+def test_a_dataset_that_only_indicators_make_easy_is_not_at_the_ceiling(tmp_path):
+    plain = plain_scores(MM=[0.99, 0.8]).assign(indicators=False)
+    tables = analysed(
+        tmp_path, {"scores": pd.concat([plain_scores(MM=[0.99, 0.99]), plain])}
+    ).tables
+    assert tables["indicators_below_ceiling"]["mean"].item() == pytest.approx(0.19)
+
+
 def test_seeds_are_averaged_within_a_dataset_and_their_spread_is_kept(tmp_path):
     gains = np.random.default_rng(0).normal(0.01, 0.02, (3, 7))  # by seed and dataset
     runs = [plain_scores(MM=0.7, MF=0.7 + row).assign(seed=n) for n, row in enumerate(gains)]

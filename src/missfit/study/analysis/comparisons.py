@@ -4,6 +4,7 @@ Each analysis takes a `Slice` and returns its tables by name. A comparison comes
 tests, and under `<name>_points` the differences that they were made on.
 """
 
+import re
 from collections.abc import Sequence
 
 import numpy as np
@@ -17,6 +18,7 @@ from missfit.study.analysis.statistics import DIGITS
 
 Tables = dict[str, pd.DataFrame]
 NATIVE_LABEL = "NATIVE"
+VARIANT = re.compile("_(masked|regularised)$")  # ends the label of our variant of an imputer
 COSTS = ("fit_seconds", "imputer_size_bytes")
 # For score files that don't count their configurations.
 PAPER_GRID_SIZES = {"MM": 1, "MF": 2, "SOFT": 3, "PPCA": 3, "DAE": 9, "GAIN": 6}
@@ -64,16 +66,20 @@ def overview(part: Slice, tables: Tables) -> Tables:
 def setting_values(part: Slice, values: Sequence[str]) -> Tables:
     """Each value of a setting less the first, for one imputer on the same runs.
 
-    The slice's methods are pairs of an imputer and a value.
+    The slice's methods are pairs of an imputer and a value. A value may turn an imputer into its
+    variant, or back, and the two are then paired.
     """
     scores = part.scores
     present = [value for value in values if value in scores.columns.get_level_values("value")]
     if len(present) < 2:
         return {}
     first, *others = present
-    pairs = [(imputer, value) for imputer in scores.columns.unique("imputer") for value in others]
-    firsts = scores.reindex(columns=[(imputer, first) for imputer, _ in pairs])
-    tables = comparison("settings", part, scores.reindex(columns=pairs) - firsts.to_numpy())
+    pairs = [pair for value in others for pair in scores if pair[1] == value]
+    at_first = scores.xs(first, axis=1, level="value")
+    kin = {VARIANT.sub("", imputer): imputer for imputer in at_first}
+    partners = [own if own in at_first else kin.get(VARIANT.sub("", own)) for own, _ in pairs]
+    changes = scores[pairs] - at_first.reindex(columns=partners).to_numpy()
+    tables = comparison("settings", part, changes)
     if len(tables["settings"]):
         tables["settings"].insert(len(part.method), "against", first)
     return tables
@@ -104,8 +110,7 @@ def ranks(part: Slice) -> Tables:
 
 def leaderboard(part: Slice) -> Tables:
     """Every imputer with and without indicators: the paper's Table 10. A tie is a win for all."""
-    rows = part.rows[part.rows["headline_selection"]]
-    runs = rows.pivot(index=RUN, columns=["imputer", "indicators"], values=part.metric)
+    runs = part.with_and_without_indicators
     scores = part.observations(runs)
     behind = scores.rsub(scores.max(axis=1), axis=0).round(statistics.DIGITS)
     baseline = part.scores.reindex(index=runs.index, columns=[part.baseline]).iloc[:, 0]

@@ -83,9 +83,17 @@ class Slice:
         return self.rows[self.rows["headline_indicators"] & self.rows["headline_selection"]]
 
     @cached_property
+    def with_and_without_indicators(self) -> pd.DataFrame:
+        rows = self.rows[self.rows["headline_selection"]]
+        return rows.pivot(index=RUN, columns=[*self.method, "indicators"], values=self.metric)
+
+    @cached_property
     def at_ceiling(self) -> pd.Series:
-        """The worst method's mean score, on each dataset where even that reaches the ceiling."""
-        lowest = dataset_means(self.scores).min(axis=1)
+        """The worst method's mean score, on each dataset where even that reaches the ceiling.
+
+        A dataset that is only easy with indicators is not at the ceiling: it shows their gain.
+        """
+        lowest = dataset_means(self.with_and_without_indicators).min(axis=1)
         return lowest[lowest >= CEILING]
 
     def below_ceiling(self) -> "Slice":

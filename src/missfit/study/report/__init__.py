@@ -27,8 +27,9 @@ OURS = {
     "tables": rf"({_TABLES})(_points|{BELOW_CEILING})?\.(csv|tex)",
     "figures": rf"({_TABLES})(_({'|'.join(METRIC_LABELS)}))?_\d+\.pdf",
 }
-# A comparison's columns that would not fit on a page. `finding` and `seed_sd` sum them up.
+# A comparison's columns that would not fit on a page. Those that stay sum them up.
 ONLY_IN_CSV = ["p_equivalent", "p_no_better", "seeds", "lowest_seed", "highest_seed"]
+ONLY_IN_CSV += ["low_below_ceiling", "high_below_ceiling", "baseline_fit_seconds"]
 
 
 @dataclass(frozen=True)
