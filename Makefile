@@ -4,7 +4,7 @@ export PATH := $(CURDIR)/.venv/bin:$(PATH)
 export DVC_NO_ANALYTICS := 1
 export MLFLOW_DISABLE_TELEMETRY := true
 
-.PHONY: benchmark docs environments install study test
+.PHONY: benchmark docs environments install reproduction study test
 
 install: .venv/installed
 
@@ -16,6 +16,10 @@ install: .venv/installed
 study: install
 	.venv/bin/dvc repro
 	@echo "The report is $(CURDIR)/results/report/report.html"
+
+# Hours of work, on tables that reproduction/README.md says where to put.
+reproduction: install
+	.venv/bin/dvc repro reproduction/dvc.yaml
 
 # The tests of the paper's statistics read its files, and skip where this names no folder.
 test: export MISSFIT_PAPER ?= $(abspath $(wildcard ../shared/paper))

@@ -165,8 +165,10 @@ def serve_ui(port: int) -> None:
     os.environ["MLFLOW_SERVER_ENABLE_JOB_EXECUTION"] = "false"  # a dozen processes, unused here
     # Not an argument, where other users of the machine could read a password.
     os.environ["MLFLOW_BACKEND_STORE_URI"] = uri or sqlite_uri(DATABASE)
-    print(f"The runs will be at {page}\nCtrl-C stops the server.", flush=True)
+    print(f"The runs will be at {page}")
+    print("The + beside a study unfolds its cells. Ctrl-C stops the server.", flush=True)
     options = ["--host", "127.0.0.1", "--port", str(port), "--workers", "1"]
+    options += ["--uvicorn-opts", "--no-access-log"]  # or the link would scroll out of sight
     os.execv(sys.executable, [sys.executable, "-m", "mlflow", "server", *options])
 
 

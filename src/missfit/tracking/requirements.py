@@ -25,10 +25,9 @@ def pip_requirements(extra: Iterable[str] = ()) -> list[str]:
 
     They refer to files that `write_wheel` puts in the model's folder.
     """
-    pinned = [f"{name}=={version(name)}" for name in light_packages()]
     # pip finds a nested file from any working folder, which is not so of a wheel's own path.
     # With a space in place of "=", MLflow would try to read the file before it is there.
-    return [*dict.fromkeys([*pinned, *extra]), f"--requirement={_folder()}/requirements.txt"]
+    return [*dict.fromkeys([*_pinned(), *extra]), f"--requirement={_folder()}/requirements.txt"]
 
 
 def write_wheel(model_folder: Path) -> None:
@@ -40,6 +39,12 @@ def write_wheel(model_folder: Path) -> None:
     (folder / "requirements.txt").write_text(f"--find-links .\nmissfit=={_release()}\n")
 
 
+@cache
+def _pinned() -> list[str]:
+    return [f"{name}=={version(name)}" for name in light_packages()]
+
+
+@cache
 def _release() -> str:
     return version("missfit").partition("+")[0]
 

@@ -125,7 +125,9 @@ def fit_run(
 
 def versions() -> dict[str, str]:
     """The current folder's Git commit and the DVC experiment that is running, where there are."""
-    tags = {"dvc_experiment": os.environ.get("DVC_EXP_NAME", "")}
+    # MLflow's UI shows a commit only beside a source.
+    tags = {"mlflow.source.name": "missfit", "mlflow.source.type": "LOCAL"}
+    tags["dvc_experiment"] = os.environ.get("DVC_EXP_NAME", "")
     with suppress(OSError):  # Git is not installed
         command = ["git", "rev-parse", "--verify", "--quiet", "HEAD"]
         commit = subprocess.run(command, capture_output=True, text=True).stdout

@@ -80,18 +80,12 @@ class ImputerOption:
     label: str
     estimator: dict[str, Any] | None
     grid: dict[str, list[Any]] = field(default_factory=dict)
-    variant: str = ""  # its `objective`, where that is not the published algorithm's
 
     def __post_init__(self) -> None:
         _check_name("imputer's name", self.name)
         _check_name("imputer's label", self.label)
         if self.grid and self.estimator is None:
             raise MissfitError(f"Imputer {self.name} has no estimator, and so can have no grid.")
-
-    def with_variant(self, name: str) -> str:
-        """The imputer's name or label, as results give it."""
-        suffix = f"_{self.variant}" if self.variant else ""
-        return name.removesuffix(suffix) + suffix
 
 
 @dataclass
@@ -210,7 +204,7 @@ class Cell:
     @property
     def name(self) -> str:
         swept = "".join(f"_{key.rpartition('.')[2]}-{value}" for key, value in self.swept.items())
-        return f"{self.imputer.with_variant(self.imputer.name)}_{self.mask_name}{swept}"
+        return f"{self.imputer.name}_{self.mask_name}{swept}"
 
     @property
     def settings(self) -> dict[str, str]:

@@ -57,7 +57,7 @@ class Job:
             "dataset": cell.dataset.name,
             "mechanism": mechanism,
             "percentage": cell.percentage,
-            "imputer": cell.imputer.with_variant(cell.imputer.label),
+            "imputer": cell.imputer.label,
             "seed": cell.seed,
             **cell.settings,
         }
@@ -144,6 +144,7 @@ def settle_imputer(cell: Cell) -> Cell:
 
 
 def _settle_ours(option: ImputerOption, parameters: dict[str, Any]) -> ImputerOption:
+    """Fix the device and the objective. One that is not the paper's ends the imputer's names."""
     if parameters.get("add_indicator") or "add_indicator" in option.grid:
         raise MissfitError("add_indicator would change nothing: each cell runs with and without.")
     if "objective" in option.grid:
@@ -156,9 +157,11 @@ def _settle_ours(option: ImputerOption, parameters: dict[str, Any]) -> ImputerOp
         from missfit.networks.training import choose_device
 
         chosen["device"] = choose_device("auto").type
-    objective = chosen.get("objective", PUBLISHED)
-    variant = "" if objective == PUBLISHED else str(objective)
-    return replace(option, estimator=(option.estimator or {}) | chosen, variant=variant)
+    option = replace(option, estimator=(option.estimator or {}) | chosen)
+    if (objective := chosen.get("objective", PUBLISHED)) == PUBLISHED:
+        return option
+    name, label = (each.removesuffix(f"_{objective}") for each in (option.name, option.label))
+    return replace(option, name=f"{name}_{objective}", label=f"{label}_{objective}")
 
 
 def build_imputers(option: ImputerOption, *, grid: bool = True) -> list[BaseImputer]:

@@ -17,7 +17,7 @@ import yaml
 from missfit.atomic import write_atomically
 from missfit.errors import MissfitError
 from missfit.evaluate.metrics import metric_for
-from missfit.study.config.options import GROUPS, ImputerOption, Settings
+from missfit.study.config.options import GROUPS, Settings
 from missfit.study.run.fingerprints import digest
 from missfit.study.run.jobs import Job
 from missfit.study.run.results import CACHE, CELLS, REPORT, RESULTS, Result, read_result
@@ -112,9 +112,7 @@ def _shared_name(jobs: Sequence[Job]) -> str:
 
 
 def _identity(config: Mapping[str, Any], columns: Mapping[str, Any]) -> dict[str, Any]:
-    imputer = ImputerOption(**config["imputer"])
     names = {group: config[group]["name"] for group in GROUPS}
-    names["imputer"] = imputer.with_variant(imputer.name)
     return names | {key: columns[key] for key in ("mechanism", "percentage", "seed")}
 
 
@@ -132,7 +130,7 @@ def cell_run(
         group = f"{'indicators' if winner['indicators'] else 'plain'}/{winner['selection']}"
         scores = winner["test_scores"] | {f"cv_{metric}": winner["cv_score"]}
         metrics |= {f"{group}/{name}": value for name, value in scores.items()}
-    settings = {key: value for key, value in flatten(config).items() if value not in (None, [], "")}
+    settings = {key: value for key, value in flatten(config).items() if value not in (None, [])}
     note = (
         f"The report compares imputers by `indicators/overall/{metric}`. `{metric}` is the test "
         "score of this run's model, the CV winner with or without indicators."

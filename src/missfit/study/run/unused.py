@@ -18,7 +18,8 @@ def refuse_unused(jobs: Sequence[Job], given: Collection[str]) -> None:
                 _check_imputer_setting(name, jobs)
             case ["search", "imputer_grids", name, *_]:
                 known = {*IMPUTERS, *(job.cell.imputer.name for job in jobs)}
-                if name not in known:
+                # A job's name may end in a variant.
+                if not any(f"{each}_".startswith(f"{name}_") for each in known):
                     raise unknown_choice("imputer under search.imputer_grids:", name, sorted(known))
             case ["dataset", rule] if rule in DATASET_RULES:
                 for job in jobs:
