@@ -20,6 +20,7 @@ stages:
         - src/missfit/evaluate
         - src/missfit/impute
         - src/missfit/kernels.py
+        - src/missfit/lanes.py
         - src/missfit/learn
         - src/missfit/long_work.py
         - src/missfit/missingness.py

@@ -136,14 +136,15 @@ def versions() -> dict[str, str]:
 
 
 def report_run(folder: Path, params: Mapping[str, Any], parent: Run | None = None) -> Run:
-    """The run that holds a report's page and tables, and no other file of its folder."""
+    """The run that holds a report's page, tables and figures, and no other file of its folder."""
     tables = sorted(folder.glob("tables/*.csv"))
 
     def write_artifacts(artifacts: Path) -> None:
-        shutil.copy(folder / "report.html", artifacts)
-        (artifacts / "tables").mkdir()
-        for table in tables:
-            shutil.copy(table, artifacts / "tables")
+        for pattern in ("report.html", "tables/*.csv", "tables/*.tex", "figures/*.pdf"):
+            for file in folder.glob(pattern):
+                copy = artifacts / file.relative_to(folder)
+                copy.parent.mkdir(exist_ok=True)
+                shutil.copy(file, copy)
 
     content = hashlib.sha256(b"".join(table.read_bytes() for table in tables)).hexdigest()
     tags = {"kind": "report", **versions()}

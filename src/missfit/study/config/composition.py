@@ -53,7 +53,7 @@ def _explain(error: Exception) -> MissfitError:
     if isinstance(cause, ConfigAttributeError) and isinstance(cause.parent_node, DictConfig):
         known = [key for key in cause.parent_node if key != "hydra"]
         refusal = unknown_choice("key", cause.key, known)
-        if "." not in cause.full_key:
+        if cause.full_key == cause.key:
             return refusal
         return MissfitError(f"{refusal} To add it, write +{cause.full_key}=VALUE.")
     return MissfitError(f"Bad config: {error}" + (f"\n{cause}" if cause else ""))

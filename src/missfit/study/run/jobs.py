@@ -18,9 +18,9 @@ from missfit.errors import MissfitError
 from missfit.impute import BaseImputer, ExternalImputer
 from missfit.impute.base import check_parameters
 from missfit.study.config.options import Cell, DatasetOption, ImputerOption
-from missfit.study.run.datasets import Dataset, draw_mask
+from missfit.study.run.datasets import Dataset, draw_mask, split
 from missfit.study.run.fingerprints import code_digest, digest
-from missfit.study.run.holdout import planned_space
+from missfit.study.run.holdout import planned_repeats, planned_space
 
 COMPLETE = "complete"  # the mechanism of a table that has no gap at all
 PUBLISHED = "published"  # the `objective` of an imputer that runs its authors' algorithm
@@ -95,7 +95,7 @@ def build_jobs(
         gaps = repr((source, cell.missingness, cell.percentage, cell.seed))
         if gaps not in masks:
             masks[gaps] = load_mask(cell, datasets[source])
-        jobs.append(Job(cell, datasets[source], masks[gaps]))
+        jobs.append(Job(_settle_repeats(cell, datasets[source]), datasets[source], masks[gaps]))
     if needs_imputer and any(cell.imputer.estimator is None for cell in cells):
         print(
             "Note: some of this search's learners can't run without imputation. "
@@ -103,6 +103,13 @@ def build_jobs(
             file=sys.stderr,
         )
     return _told_apart(jobs)
+
+
+def _settle_repeats(cell: Cell, dataset: Dataset) -> Cell:
+    """A plan gives the most repeats of its folds. The cell's says how many its table gets."""
+    plan = {key: value for key, value in cell.search.plan.items() if key != "most_validated"}
+    plan["repeats"] = planned_repeats(cell.search.plan, len(split(dataset, cell.seed)[0]))
+    return replace(cell, search=replace(cell.search, plan=plan))
 
 
 def _told_apart(jobs: Sequence[Job]) -> list[Job]:
