@@ -27,7 +27,7 @@ PATIENTS = ROOT / "examples" / "patients.csv"
 FIT = ("fit", PATIENTS, "--target", "readmitted", "--out", "model", "--jobs", "1")
 OLDEST_PYTHON, NEWEST_PYTHON = "3.11", "3.13"
 MOST_LIGHT_MEGABYTES = 700
-HEAVY = {"torch", "lightgbm", "dvc", "hydra-core", "openml", "mlflow"}
+HEAVY = {"torch", "dvc", "hydra-core", "openml", "mlflow"}
 SETTINGS = {
     "DVC_NO_ANALYTICS": "1",
     "MLFLOW_DISABLE_TELEMETRY": "true",

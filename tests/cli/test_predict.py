@@ -126,7 +126,7 @@ def watched(*arguments):
 def test_a_new_process_predicts_the_same_offline_and_without_heavy_imports(missfit, fitted):
     seen = watched("predict", fitted.model, fitted.test, "--out", "out.csv")
     assert (seen["code"], seen["reached"]) == (0, [])
-    assert not {"torch", "mlflow", "sklearn", "lightgbm", "matplotlib"} & set(seen["modules"])
+    assert not {"torch", "mlflow", "sklearn", "matplotlib"} & set(seen["modules"])
     here = missfit("predict", fitted.model, fitted.test).table
     np.testing.assert_allclose(chances(pd.read_csv("out.csv")), chances(here), atol=1e-12)
 

@@ -6,7 +6,7 @@ from scipy.spatial.distance import cdist
 from sklearn import kernel_ridge, linear_model, svm
 
 from missfit.arrays import Sample
-from missfit.learn.boosting import Boosting, export
+from missfit.learn.boosting import Boosting
 from missfit.learn.design import Design
 from missfit.learn.forests import ExtraTrees, Forest
 from missfit.learn.kernel_ridge import KernelRidge, _gradient_sizes
@@ -88,18 +88,6 @@ def test_kernel_ridge_learns_which_columns_matter():
     np.testing.assert_allclose(found, numerical, rtol=1e-4)
     scale = KernelRidge(rounds=2).fit(design).scale
     assert scale[0] > 10 * scale[3]
-
-
-@pytest.mark.parametrize("gaps", [0.0, 0.2])
-@pytest.mark.parametrize("task", N_CLASSES)
-def test_exported_trees_equal_lightgbms(task, gaps):
-    design, _ = design_and_rows(task, "ordinal", gaps=gaps)
-    booster = Boosting(rounds=20).train(design)
-    rows = np.vstack([design.X, design.features.apply(make_sample(task, 50, 0.3, seed=1).X)])
-    trees = export(booster)
-    trees.check()
-    expected = booster.predict(rows.astype(np.float32), raw_score=True).reshape(len(rows), -1)
-    np.testing.assert_allclose(trees.scores(rows), expected, atol=1e-5)
 
 
 @pytest.mark.parametrize("task", N_CLASSES)

@@ -53,15 +53,10 @@ def test_a_fault_of_the_machine_ends_the_search_and_the_refit(error, said):
         Refitter(make_sample(), 0).pipeline(configurations[1], 1.0, np.zeros(1))
 
 
-@pytest.mark.parametrize("max_features", [None, 2])
-def test_a_fit_stops_and_says_what_to_install_when_lightgbm_cannot_load(
-    max_features, tmp_path, monkeypatch
-):
-    (tmp_path / "lightgbm.py").write_text("raise OSError('Library not loaded: libomp.dylib')")
-    monkeypatch.syspath_prepend(tmp_path)
-    monkeypatch.delitem(sys.modules, "lightgbm", raising=False)
-    with pytest.raises(MissfitError, match=r"brew install libomp.*Library not loaded"):
-        AutoClassifier("quick", n_jobs=1, max_features=max_features).fit(*make_table())
+def test_a_fit_stops_and_says_so_when_a_learners_library_cannot_load(monkeypatch):
+    monkeypatch.setitem(sys.modules, "missfit.networks.supervised", None)
+    with pytest.raises(MissfitError, match=r"can't be loaded.*supervised.*reinstall"):
+        AutoClassifier("quick", n_jobs=1, learners=["ridge", "network"]).fit(*make_table())
 
 
 def test_failed_configurations_are_counted_in_one_warning(recwarn):

@@ -110,7 +110,7 @@ class _Auto(Answers, BaseEstimator):
             max_features=self.max_features,
             margin=self.margin,
             deadline=started + (self.time_limit or math.inf),
-            seed=int(seed) % 2**30,  # folds add to it, and LightGBM's seeds are 32-bit
+            seed=int(seed) % 2**30,  # folds add to it, and other packages' seeds are 32-bit
             n_jobs=self.n_jobs,
             progress=self.progress,
             parameters=self._storable_parameters(),

@@ -9,7 +9,7 @@ from missfit.evaluate.calibration import Calibrator
 from missfit.evaluate.ensemble import blend_weights
 from missfit.evaluate.metrics import Metric
 from missfit.evaluate.truth import Truth
-from missfit.learn.boosting import Boosting, TrainingRows, export
+from missfit.learn.boosting import Boosting
 from missfit.long_work import check_deadline
 from missfit.model.fallback import (
     Fallback,
@@ -21,7 +21,7 @@ from missfit.model.fallback import (
 )
 from missfit.model.features import Features
 from missfit.model.fillers import ConstantFiller
-from missfit.model.predictors import drawn_classes, probabilities
+from missfit.model.predictors import probabilities
 from missfit.model.scaling import Scaler
 from missfit.search.executor import Search
 from missfit.search.finishing import Finisher, Refitted
@@ -29,6 +29,7 @@ from missfit.search.folds import Fold, first_folds
 from missfit.search.training_set import FixedColumns, target_moments
 from missfit.tables import Schema
 from missfit.tables.column import CODE
+from missfit.trees.boosting import BinnedRows
 
 MOST_KINDS_OF_ROW, ROWS_A_KIND, HABIT_STEPS, MOST_HABIT_ROWS = 24, 40, 12, 5000
 ORDINARY_SHARE = 0.99  # of the training rows, at least, are left to the ensemble alone
@@ -211,14 +212,10 @@ def _train(
     hidden, declared = masker.draw(len(copies))
     X = own[copies]
     X[hidden[:, masker.inputs[features.sources()]]] = np.nan
-    y: Vector | Integers = taught[copies, 0]
-    if rows.task == "multiclass":  # LightGBM takes shares of two classes, but not of more
-        y = drawn_classes(taught[copies], masker.random.random((len(copies), 1)))
-    objective = {"binary": "cross_entropy", "regression": "l2"}.get(rows.task, rows.task)
     weights = None if rows.weights is None else rows.weights[copies]
     X = np.hstack([X, declared[:, masker.flagged]])
-    training = TrainingRows(X, y, weights, objective, rows.n_outputs, seed)
-    return MaskedModel(features, export(budget.boosting.train_on(training)))
+    training = BinnedRows.of(X, taught[copies], rows.task, weights)
+    return MaskedModel(features, budget.boosting.train_on(training, seed).trees())
 
 
 def _habits(gaps: Mask, random: np.random.Generator) -> GapHabits:

@@ -6,7 +6,7 @@ import numpy as np
 
 from missfit.arrays import Matrix, Sample, shuffled_units
 from missfit.auto.fallback import FittedFallback
-from missfit.learn.boosting import Boosting, TrainingRows, export
+from missfit.learn.boosting import Boosting
 from missfit.model.intervals import (
     KINDS,
     MASKED,
@@ -16,6 +16,7 @@ from missfit.model.intervals import (
     spread_inputs,
 )
 from missfit.model.trees import Trees
+from missfit.trees.boosting import BinnedRows
 
 PARTS = 3  # each row's spread comes from trees that lacked its part, or it would fit too well
 QUANTILE_STEPS = 401
@@ -38,7 +39,8 @@ def fit_error_spread(sample: Sample, out_of_fold: Matrix, fitted: FittedFallback
     spreads, forests = np.ones(len(rows)), []
     for part in range(PARTS):
         train = (parts != part) | (len(np.unique(parts)) == 1)
-        trees = export(SMALL_TREES.train_on(TrainingRows(X[train], sizes[train], None, "l2", 1, 0)))
+        training = BinnedRows.of(X[train], sizes[train, None], "regression")
+        trees = SMALL_TREES.train_on(training, seed=0).trees()
         spreads[parts == part] = relative_spread(trees, X[parts == part])
         forests.append(replace(trees, values=trees.values / np.float32(PARTS)))
     weights = np.ones(len(rows)) if sample.weights is None else sample.weights[rows]

@@ -1,41 +1,33 @@
-"""Gradient boosting by LightGBM, exported to our own trees so that predicting doesn't need it."""
+"""Gradient boosting: how long to train, and with which trees."""
 
 import math
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from statistics import fmean
-from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
+from typing import TYPE_CHECKING, ClassVar, Self
 
 import numpy as np
 
-from missfit.arrays import Integers, Mask, Matrix, Vector
+from missfit.arrays import Mask, Matrix
+from missfit.errors import MissfitError
 from missfit.learn.base import Learner
 from missfit.long_work import check_deadline
 from missfit.model.features import Encoding
-from missfit.model.trees import GAPS_GO_LEFT, LEAF, Trees
+from missfit.model.trees import Trees
+from missfit.trees.boosting import BinnedRows, Booster
+from missfit.trees.boosting_kernel import Rules
 
 if TYPE_CHECKING:
-    import lightgbm
-
     from missfit.learn.design import Design
 
-OBJECTIVES = {"binary": "binary", "multiclass": "multiclass", "regression": "l2"}
-
-
 ROUNDS_A_CHECK = 10
-LEAST_ROWS_FOR_THREADS = 40_000  # on fewer, sums by row are the faster
+# Trees times rows times outputs, about a tenth of a second: the kernel can't be interrupted.
+ROWS_A_CALL = 2_000_000
 PATIENCE = 40  # rounds without improvement that end a training, and a tenth of those so far
-
-
-class TrainingRows(NamedTuple):
-    X: Matrix
-    y: Vector | Integers
-    weights: Vector | None
-    objective: str
-    n_outputs: int
-    seed: int
-    watched: Mask | None = None  # rows that don't train, but say when to stop
-    threads: int = 1
+# A tree has values for all classes, and three then learn about as much as one for each class would.
+TREES_A_MULTICLASS_ROUND = 3
 
 
 @dataclass(frozen=True)
@@ -61,13 +53,22 @@ class Boosting(Learner):
     random_cuts: bool = False
     stops_early: bool = False
     finer: float = 1.0
+    together: int = 1  # trees that are grown on the same gradients, and so can be at the same time
+
+    def __post_init__(self) -> None:
+        least = {"rounds": 1, "leaves": 2, "min_leaf": 1, "l2": 0, "bins": 2, "together": 1}
+        for name, bound in least.items():
+            if not getattr(self, name) >= bound:
+                raise MissfitError(f"Boosting's {name} must be at least {bound}.")
+        if not (self.rate > 0 and 0 < self.column_share <= 1 and 0 < self.row_share <= 1):
+            raise MissfitError("Boosting's rate and shares must be above 0, and a share at most 1.")
 
     @property
     def kin(self) -> Self:
-        return self if self.stops_early else replace(self, rounds=0)
+        return self if self.stops_early else replace(self, rounds=1)
 
     def fit(self, design: "Design") -> Trees:
-        return export(self.train(design))
+        return self.train(design).trees()
 
     def taught(self, lessons: Sequence[float]) -> Self:
         """A lesson is a fold's best number of rounds, scaled to the refit's number of rows."""
@@ -78,115 +79,59 @@ class Boosting(Learner):
 
     @classmethod
     def validate(cls, settings: Sequence[Self], design: "Design", X: Matrix) -> list[Matrix]:
-        X = X.astype(np.float32)
         scores = {}
         for base in dict.fromkeys(setting.kin for setting in settings):
             stops = sorted({s.rounds for s in settings if s.kin == base})
             booster = replace(base, rounds=stops[-1]).train(design)
-            total = np.zeros((len(X), design.targets.shape[1]))
-            for done, stop in zip([0, *stops], stops, strict=False):
-                count = booster.best_iteration if base.stops_early else stop - done
-                added = booster.predict(X, done, count, raw_score=True, num_threads=design.threads)
-                total = total + np.reshape(added, total.shape)
+            total, per_round = np.zeros((len(X), 1)), _trees_a_round(booster.rows)
+            for done, stop in pairwise([0, *stops]):
+                total = total + booster.trees(done * per_round, stop * per_round).scores(X)
                 scores[replace(base, rounds=stop)] = total
             if base.stops_early:
-                design.lessons[base] = booster.best_iteration
+                design.lessons[base] = booster.n_trees / per_round
         return [scores[setting] for setting in settings]
 
-    def train(self, design: "Design") -> "lightgbm.Booster":
+    def train(self, design: "Design") -> Booster:
+        rows = BinnedRows(design.bins, design.targets, design.task, design.weights)
         watched = design.watched if self.stops_early else None
-        task = OBJECTIVES[design.task], design.targets.shape[1]
-        return self.train_on(
-            TrainingRows(
-                design.X, design.y, design.weights, *task, design.seed, watched, design.threads
-            )
-        )
+        return self.train_on(rows, design.seed, watched, design.threads)
 
-    def train_on(self, rows: TrainingRows) -> "lightgbm.Booster":
-        try:
-            import lightgbm
-        except OSError as error:
-            raise ImportError(
-                "LightGBM needs OpenMP, which `brew install libomp` provides on macOS and "
-                f"`apt install libgomp1` on Debian. It says: {error}"
-            ) from error
-
-        parameters = {
-            "objective": rows.objective,
-            "num_class": rows.n_outputs,
-            "learning_rate": self.rate,
-            "num_leaves": self.leaves,
-            "min_data_in_leaf": self.min_leaf,
-            "feature_fraction": self.column_share,
-            "bagging_fraction": self.row_share if len(rows.y) >= 10 else 1.0,
-            "bagging_freq": 1,
-            "lambda_l2": self.l2,
-            "extra_trees": self.random_cuts,
-            "max_bin": self.bins,
-            "min_data_in_bin": 1,
-            "feature_pre_filter": False,
-            # Left open, LightGBM chooses by timing. By column, threads don't change a sum's order.
-            "force_col_wise" if len(rows.y) >= LEAST_ROWS_FOR_THREADS else "force_row_wise": True,
-            "deterministic": True,
-            "metric": "none" if rows.watched is None else "",
-            "num_threads": rows.threads if len(rows.y) >= LEAST_ROWS_FOR_THREADS else 1,
-            "seed": rows.seed,
-            "verbosity": -1,
-        }
-        X = rows.X.astype(np.float32, copy=False)
-        every = lightgbm.Dataset(X, rows.y, weight=rows.weights, params=parameters)
-        if rows.watched is None or not rows.watched.any():
-            booster = lightgbm.Booster(parameters, every)
-        else:
-            booster = lightgbm.Booster(
-                parameters, every.subset(np.flatnonzero(~rows.watched).tolist())
-            )
-            booster.add_valid(every.subset(np.flatnonzero(rows.watched).tolist()), "watched")
-        least_loss, best = math.inf, self.rounds
-        for done in range(1, self.rounds + 1):
-            check_deadline()
-            booster.update()
-            if done % ROUNDS_A_CHECK == 0 and (losses := booster.eval_valid()):
-                if losses[0][2] < least_loss:
-                    least_loss, best = losses[0][2], done
-                elif done >= 1.1 * best + PATIENCE:
-                    break
-        booster.best_iteration = best
+    def train_on(
+        self, rows: BinnedRows, seed: int, watched: Mask | None = None, threads: int = 1
+    ) -> Booster:
+        """`watched` rows don't train, but say when to stop."""
+        weights = np.ones(len(rows.targets)) if rows.weights is None else rows.weights
+        judges = np.flatnonzero(False if watched is None else watched & (weights > 0))
+        if len(judges):
+            rows = replace(rows, weights=np.where(watched, 0.0, weights))  # type: ignore[arg-type]
+        booster = Booster(rows, self._rules(len(rows.bins.codes)), seed, self.together)
+        per_round = _trees_a_round(rows)
+        most = best = int(self.rounds) * per_round
+        a_check = ROUNDS_A_CHECK * per_round
+        at_once = min(max(ROWS_A_CALL // rows.targets.size, 1), a_check if len(judges) else most)
+        least_loss, checked = math.inf, 0
+        with ThreadPoolExecutor(threads) as pool:  # it starts no thread until it is used
+            while (done := booster.n_trees) < most and done < 1.1 * best + PATIENCE * per_round:
+                check_deadline()
+                booster.grow(min(at_once, most - done), pool.map if threads > 1 else map)
+                if len(judges) and booster.n_trees >= checked + a_check:
+                    checked, loss = booster.n_trees, float(weights[judges] @ booster.losses(judges))
+                    least_loss, best = min((least_loss, best), (loss, checked))
+        booster.keep(min(best, most))
         return booster
 
-
-def export(booster: "lightgbm.Booster") -> Trees:
-    """The booster's trees, which give its raw scores for float32 rows."""
-    model = booster.dump_model()
-    n_outputs = model["num_tree_per_iteration"]
-    nodes: list[dict[str, Any]] = [tree["tree_structure"] for tree in model["tree_info"]]
-    roots = np.arange(len(nodes), dtype=np.int32)
-    rows = []
-    values: list[float] = []
-    for node in nodes:  # grows as it goes: breadth first, so that siblings are neighbours
-        if "leaf_value" in node:
-            rows.append((LEAF, 0.0, len(values), 0))
-            values.append(node["leaf_value"])
-            continue
-        # Where training had no gap, LightGBM reads one as zero.
-        seen = node["missing_type"] == "NaN"
-        gaps_left = node["default_left"] if seen else node["threshold"] >= 0
-        rows.append(
-            (node["split_feature"], node["threshold"], len(nodes), GAPS_GO_LEFT * gaps_left)
+    def _rules(self, n_columns: int) -> Rules:
+        return Rules(
+            leaves=int(self.leaves),
+            min_leaf=int(self.min_leaf),
+            n_columns=max(1, round(self.column_share * n_columns)),
+            n_bins=int(self.bins),
+            row_share=float(self.row_share),
+            l2=float(self.l2),
+            rate=float(self.rate),
+            random_cuts=bool(self.random_cuts),
         )
-        nodes += (node["left_child"], node["right_child"])
-    feature, exact, child, flags = np.array(rows).T
-    largest = np.finfo(np.float32).max
-    rounded = exact.clip(-largest, largest).astype(np.float32)
-    rounded_down = np.where(rounded > exact, np.nextafter(rounded, -largest), rounded)
-    return Trees(
-        roots=roots,
-        first_output=roots % n_outputs,
-        feature=feature.astype(np.int32),
-        threshold=rounded_down,
-        child=child.astype(np.int32),
-        flags=flags.astype(np.uint8),
-        values=np.array(values, np.float32)[:, None],
-        n_features=model["max_feature_idx"] + 1,
-        n_outputs=n_outputs,
-    )
+
+
+def _trees_a_round(rows: BinnedRows) -> int:
+    return TREES_A_MULTICLASS_ROUND if rows.task == "multiclass" else 1

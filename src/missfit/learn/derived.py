@@ -6,7 +6,7 @@ from itertools import combinations
 import numpy as np
 
 from missfit.arrays import Integers, Matrix, Sample, Vector
-from missfit.model.derived import CODES, Combinations, Crosses, Derived, GroupContrasts
+from missfit.model.derived import CODES, Combinations, Crosses, Derived, GroupContrasts, Projections
 from missfit.model.features import CROSS_FITS, PRIOR_ROWS, cross_fit_parts
 
 COMBINED_NUMBERS = 8  # their 28 pairs already triple an ordinary table's width
@@ -17,6 +17,7 @@ LEAST_REPEATED_SHARE = 0.5  # of rows whose value recurs, for a column to be wor
 LEAST_ROWS_A_KEY = 2  # a key that one row has would hold that row's values and target
 GROUPS, GROUPED_NUMBERS, LEAST_GROUP_LEVELS = 2, 4, 6
 N_OPERATIONS = 5
+MOST_PROJECTED, PRINCIPAL_AXES, PROJECTIONS_PENALTY = 100, 12, 0.02
 
 
 def fit_derived(sample: Sample, strength: Vector, seed: int) -> tuple[list[Derived], list[Matrix]]:
@@ -28,6 +29,9 @@ def fit_derived(sample: Sample, strength: Vector, seed: int) -> tuple[list[Deriv
     steps: list[Derived] = []
     if len(numbers) > 1:
         steps.append(_combinations(sample, np.array(numbers[:COMBINED_NUMBERS]), random))
+    projected = [j for j in np.argsort(-strength, kind="stable") if levels[j] <= 2]
+    if len(numbers) > 1:
+        steps.append(_projections(sample, np.array(projected[:MOST_PROJECTED])))
     for column in [j for j in strongest if levels[j] >= LEAST_GROUP_LEVELS and numbers][:GROUPS]:
         steps.append(_contrasts(sample, column, np.array(numbers[:GROUPED_NUMBERS])))
     outputs = [step.apply(X) for step in steps]
@@ -49,6 +53,17 @@ def _combinations(sample: Sample, columns: Integers, random: np.random.Generator
     count = min(MOST_COMBINATIONS, len(every))
     chosen = every[np.sort(random.choice(len(every), count, replace=False, p=odds / odds.sum()))]
     return Combinations(columns, sample.own_scaling()[:, columns], *map(np.copy, chosen.T))
+
+
+def _projections(sample: Sample, columns: Integers) -> Projections:
+    """The directions of a ridge regression of the targets, and the principal axes."""
+    step = Projections(columns, np.empty((len(columns), 0)))
+    X = step.tamed(sample.X)
+    X -= X.mean(axis=0)
+    spreads, axes = np.linalg.eigh(X.T @ X / len(X))
+    along_axes = axes.T @ (X.T @ sample.targets()) / (spreads[:, None] + PROJECTIONS_PENALTY)
+    fitted = axes @ along_axes[:, :PRINCIPAL_AXES] / len(X)
+    return replace(step, weights=np.hstack([fitted, axes[:, -PRINCIPAL_AXES:]]))
 
 
 def _contrasts(sample: Sample, column: int, numbers: Integers) -> GroupContrasts:

@@ -1,7 +1,9 @@
 """Training rows as a learner is given them."""
 
+from collections.abc import Callable, Hashable
 from dataclasses import replace
 from functools import cached_property
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -10,6 +12,8 @@ from missfit.learn.boosting import Boosting
 from missfit.learn.derived import fit_derived
 from missfit.model.features import Encoding, Features
 from missfit.trees.binning import Bins
+
+T = TypeVar("T")
 
 MOST_ROWS_TO_RANK = 5000  # enough to tell strong columns from weak ones
 # The best length of training is a flat optimum, which a few rows find well enough.
@@ -30,6 +34,13 @@ class Design:
         self.lessons: dict[object, float] = {}  # by learner: see `Learner.taught`
         self.threads = 1  # that a learner may use
         self._unencoded, self._n_classes = sample.X, sample.n_classes
+        self._shared: dict[Hashable, Any] = {}
+
+    def shared(self, key: Hashable, make: Callable[[], T]) -> T:
+        """What `make` gives, for each learner that asks with this key."""
+        if key not in self._shared:
+            self._shared[key] = make()
+        return self._shared[key]
 
     @cached_property
     def row_weights(self) -> Vector:
@@ -97,5 +108,5 @@ def column_strengths(sample: Sample) -> Vector:
     design = Design(thinned(sample, MOST_ROWS_TO_RANK), "ordinal", seed=0)
     size = 1 if len(design.y) <= 1000 else 2
     boosting = Boosting(rounds=30 * size, leaves=4 * size, min_leaf=5, column_share=1.0)
-    gain = boosting.train(design).feature_importance("gain")
+    gain = boosting.train(design).gains()
     return np.bincount(design.features.sources(), gain, len(sample.levels)) * 1.0

@@ -4,11 +4,9 @@ Each round fits a Laplace kernel machine and rescales the columns by the size of
 in the recursive feature machines of Radhakrishnan et al. (2024), here with a diagonal metric.
 """
 
-from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from hashlib import sha256
-from itertools import islice
-from typing import ClassVar, Self
+from typing import ClassVar
 
 import numpy as np
 from scipy.linalg import cho_factor, cho_solve
@@ -19,8 +17,11 @@ from missfit.learn.design import Design
 from missfit.long_work import check_deadline
 from missfit.model.predictors import KERNEL_CELLS, Kernel, KernelMachine, squared_lengths
 
+ROUNDING = 2e-5  # of a diagonal entry: more than single precision's errors can take from it
 MOST_GRADIENT_ROWS = 500
 MOST_GRADIENT_OUTPUTS = 10
+# The machines that only say how much each column matters can be rough.
+PILOT_CENTRES, PILOT_ROWS_A_CENTRE, PILOT_PENALTY = 400, 10, 0.2
 
 # The mean of two rows gives one away to whoever knows the other, and shows both rows' levels.
 ROWS_A_CENTRE = 3
@@ -51,65 +52,77 @@ class KernelRidge(Learner):
         return not self.on_means
 
     def fit(self, design: Design) -> KernelMachine:
-        return next(islice(self._machines(design), self.rounds, None))
+        # Settings that differ only in their penalty share all but the last step.
+        equations = design.shared(replace(self, penalty=0.0), lambda: self._equations(design))
+        return equations.solved(self.penalty)
 
-    @classmethod
-    def validate(cls, settings: Sequence[Self], design: Design, X: Matrix) -> list[Matrix]:
-        scores = {}
-        for base in dict.fromkeys(replace(setting, rounds=0) for setting in settings):
-            wanted = {s.rounds for s in settings if replace(s, rounds=0) == base}
-            for rounds, machine in zip(
-                range(max(wanted) + 1), base._machines(design), strict=False
-            ):
-                if rounds in wanted:
-                    scores[replace(base, rounds=rounds)] = machine.scores(X)
-        return [scores[setting] for setting in settings]
-
-    def _machines(self, design: Design) -> Iterator[KernelMachine]:
+    def _equations(self, design: Design, most_rows: int | None = None) -> "_Equations":
+        check_deadline()
+        scale: Vector = np.ones(design.X.shape[1])
+        if self.rounds:
+            count = min(self.centres, PILOT_CENTRES)
+            pilot = replace(self, rounds=self.rounds - 1, centres=count, penalty=PILOT_PENALTY)
+            scale = design.shared((pilot, "pilot"), lambda: pilot._sensitivities(design))
+        scale = scale / (np.sqrt(2 * design.X.var(axis=0) @ scale**2) or 1.0)
+        rows = np.sort(design.shuffled[:most_rows])
+        X = design.X[rows] * scale
+        if self.on_means:
+            centres = MeanCentres(design, self.centres).at(scale)
+        else:
+            few = len(X) <= self.centres
+            centres = X if few else design.X[design.shuffled[: self.centres]] * scale
         intercept = design.mean_of(design.targets)
-        residual = design.targets - intercept
-        variance, order = design.X.var(axis=0), design.shuffled
-        kernel, scale = Kernel("laplace", 1 / self.width), np.ones(len(variance))
-        means = MeanCentres(design, self.centres) if self.on_means else None
-        while True:
-            check_deadline()
-            scale = scale / (np.sqrt(2 * variance @ scale**2) or 1.0)
-            X = design.X * scale
-            if means:
-                centres = means.at(scale)
-            else:
-                centres = X if len(X) <= self.centres else X[order[: self.centres]]
-            weights = self._solve(kernel, X, centres, residual, design.row_weights)
-            machine = KernelMachine(kernel, scale, centres, weights, intercept)
-            yield machine
-            sensitivity = scale * _gradient_sizes(machine, X[order[:MOST_GRADIENT_ROWS]])
-            scale = sensitivity if sensitivity.any() else scale
+        untrained = KernelMachine(
+            Kernel("laplace", 1 / self.width), scale, centres, np.empty((0, 0)), intercept
+        )
+        return _Equations(untrained, X, design.targets[rows] - intercept, design.row_weights[rows])
 
-    def _solve(
-        self, kernel: Kernel, X: Matrix, centres: Matrix, residual: Matrix, weights: Vector
-    ) -> Matrix:
+    def _sensitivities(self, design: Design) -> Vector:
+        machine = self._equations(design, PILOT_CENTRES * PILOT_ROWS_A_CENTRE).solved(self.penalty)
+        probes = design.X[design.shuffled[:MOST_GRADIENT_ROWS]] * machine.scale
+        found = machine.scale * _gradient_sizes(machine, probes)
+        return found if found.any() else machine.scale
+
+
+class _Equations:
+    """(`fit` + penalty × `roughness`) weights = `moments`, for a machine and its scaled rows."""
+
+    def __init__(
+        self, machine: KernelMachine, X: Matrix, residual: Matrix, weights: Vector
+    ) -> None:
+        self.machine, kernel, centres = machine, machine.kernel, machine.centres
         middle = X.mean(axis=0)
         single = (X - middle).astype(np.float32)
         if centres is X:
             # The penalty keeps this system well conditioned, so single precision will do.
-            system = kernel.between(single, single)
-            system.flat[:: len(X) + 1] += self.penalty / weights
-            moments: Matrix = residual.astype(np.float32)
-        else:
-            system = self.penalty * kernel.between(centres, centres)
-            moments = np.zeros((len(centres), residual.shape[1]))
-            size, around = KERNEL_CELLS // len(centres), (centres - middle).astype(np.float32)
-            for first in range(0, len(X), size):
-                check_deadline()
-                # Here single precision will do for the kernel's values, but not for their products.
-                block = kernel.between(single[first : first + size], around).astype(np.float64)
-                roots = np.sqrt(weights[first : first + size, None])
-                block *= roots
-                system += block.T @ block
-                moments += block.T @ (roots * residual[first : first + size])
-            system.flat[:: len(centres) + 1] *= 1 + 1e-10  # equal rows make it singular
+            self.fit = kernel.between(single, single)
+            self.roughness: Matrix = np.diag(1 / weights).astype(np.float32)
+            self.moments: Matrix = residual.astype(np.float32)
+            return
+        self.roughness = kernel.between(centres, centres)
+        # Single precision holds the kernel's products only once their common part is taken out.
+        usual = self.roughness.mean(axis=0).astype(np.float32)
+        around, roots = (centres - middle).astype(np.float32), np.sqrt(weights[:, None])
+        sides = (roots * np.hstack([np.ones_like(roots), residual])).astype(np.float32)
+        self.fit, sums = np.zeros_like(self.roughness), np.zeros((len(centres), sides.shape[1]))
+        for first in range(0, len(X), size := KERNEL_CELLS // len(centres)):
+            check_deadline()
+            block = kernel.between(single[first : first + size], around)
+            block -= usual
+            block *= sides[first : first + size, :1]
+            self.fit += block.T @ block
+            sums += block.T @ sides[first : first + size]
+        self.fit.flat[:: len(centres) + 1] *= 1 + ROUNDING
+        common = np.outer(sums[:, 0] + weights.sum() / 2 * usual.astype(float), usual)
+        self.fit += common + common.T
+        self.moments = sums[:, 1:] + np.outer(usual, weights @ residual)
+
+    def solved(self, penalty: float) -> KernelMachine:
+        system = self.fit + penalty * self.roughness
+        system.flat[:: len(system) + 1] *= 1 + 1e-10  # equal rows make it singular
         factor = cho_factor(system.T, overwrite_a=True, check_finite=False)
-        return cho_solve(factor, moments, check_finite=False).astype(np.float64)
+        weights = cho_solve(factor, self.moments, check_finite=False)
+        return replace(self.machine, weights=weights.astype(np.float64))
 
 
 def _gradient_sizes(machine: KernelMachine, X: Matrix) -> Vector:

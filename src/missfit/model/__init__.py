@@ -1,1 +1,1 @@
-"""All that predicts, and its saved form. Nothing here imports scikit-learn, torch or LightGBM."""
+"""All that predicts, and its saved form. Nothing here imports scikit-learn or torch."""

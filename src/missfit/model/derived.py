@@ -9,6 +9,7 @@ from missfit.model.packing import stored
 
 CODES = 1 << 14  # a crossed column's values, with one code to spare for any other
 LARGEST_RESULT = 1e30  # inside float32's range
+FURTHEST_PROJECTED = 3.0  # deviations from the mean; an outlier would swamp the other columns
 
 
 @stored("combinations")
@@ -82,7 +83,25 @@ class GroupContrasts:
         return np.append(self.numbers, self.column)
 
 
-Derived = Combinations | Crosses | GroupContrasts
+@stored("projections")
+@dataclass(frozen=True)
+class Projections:
+    """Weighted sums of standardised numbers, with which trees can cut across the axes."""
+
+    columns: Integers
+    weights: Matrix  # (columns, projections)
+
+    def tamed(self, X: Matrix) -> Matrix:
+        return np.nan_to_num(X[:, self.columns]).clip(-FURTHEST_PROJECTED, FURTHEST_PROJECTED)
+
+    def apply(self, X: Matrix) -> Matrix:
+        return self.tamed(X) @ self.weights
+
+    def sources(self) -> Integers:
+        return self.columns
+
+
+Derived = Combinations | Crosses | GroupContrasts | Projections
 
 
 def _places(values: np.ndarray, known: np.ndarray) -> Integers:

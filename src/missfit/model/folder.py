@@ -24,7 +24,7 @@ from missfit.model.packing import pack, unpack
 FORMAT = "missfit"
 FORMAT_VERSION = 2  # it only added fields and kinds to version 1, which so opens unchanged
 MANIFEST = "manifest.json"
-RECORDED_LIBRARIES = ("missfit", "numpy", "numba", "scikit-learn", "lightgbm", "torch")
+RECORDED_LIBRARIES = ("missfit", "numpy", "numba", "scikit-learn", "torch")
 
 
 def save(obj: object, folder: str | os.PathLike[str], *, overwrite: bool = False) -> None:

@@ -70,7 +70,7 @@ class Search:
 
     def run(self) -> Self:
         sample, validation = self.sample, self.validation
-        # Threads cost nothing to start, and the kernels, LightGBM and BLAS release the GIL.
+        # Threads cost nothing to start, and the kernels and BLAS release the GIL.
         self._pool = Parallel(validation.n_jobs, prefer="threads", return_as="generator")
         with explaining_machine_faults(), self._pool, reporting_to(validation.progress):
             numbers = range(len(validation.folds))

@@ -31,8 +31,8 @@ from missfit.search.training_set import ColumnChoice, TrainingSet
 OUT_OF_TIME = "out of time"
 
 FAILED = "failed: "  # starts the status of a configuration that failed; the cause follows
-# torch and LightGBM raise errors of their own when an allocation fails, and Python a RuntimeError
-# when there is no room for a thread's stack.
+# torch raises errors of its own when an allocation fails, and Python a RuntimeError when there is
+# no room for a thread's stack.
 NO_MEMORY = (
     "out of memory",
     "allocate memory",

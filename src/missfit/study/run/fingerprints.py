@@ -24,7 +24,7 @@ WITHOUT_EFFECT = (
     *(f"study/{name}" for name in ("__init__.py", "analysis", "config", "report")),
     *(f"study/run/{name}.py" for name in ("logbook", "stages", "sweep", "tables", "unused")),
 )
-LIBRARIES = ("lightgbm", "numba", "numpy", "pandas", "scikit-learn", "scipy", "torch")
+LIBRARIES = ("numba", "numpy", "pandas", "scikit-learn", "scipy", "torch")
 
 
 def digest(value: object) -> str:
