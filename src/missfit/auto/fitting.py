@@ -21,7 +21,7 @@ from missfit.auto.verdict import Contest, recommended
 from missfit.errors import MissfitError
 from missfit.evaluate.bootstrap import RESAMPLES, estimate_of
 from missfit.evaluate.effects import main_effects
-from missfit.evaluate.ensemble import blend
+from missfit.evaluate.ensemble import blend, blended
 from missfit.evaluate.metrics import Metric
 from missfit.evaluate.truth import Truth
 from missfit.learn.ridge import Ridge
@@ -29,7 +29,6 @@ from missfit.long_work import Listener, OutOfTime, part, reporting_to, until
 from missfit.long_work import report as report_progress
 from missfit.model.findings import BASELINE, INDICATORS, Comparison, Estimate
 from missfit.model.model import Model
-from missfit.model.predictors import probabilities
 from missfit.search.executor import Search, Validation
 from missfit.search.finishing import Finisher, Refitted
 from missfit.search.folds import Fold, first_folds, forward_folds, stratified_folds
@@ -92,16 +91,16 @@ class Fit:
             validation = replace(validation, deadline=self._search_deadline(validation.folds))
             search = Search(problem.sample, self._space(way, verdict), validation).run()
             finisher = Finisher(search, [self.contest.search] if self.contest else [])
-            blended = blend(finisher.scores, search.truth, request.metric, request.seed)
+            chosen = blend(finisher.scores, search.truth, request.metric, request.seed)
             with part(SEARCH_ENDS, REFIT_ENDS):
-                refitted = finisher.refit(blended.weights, request.deadline)
+                refitted = finisher.refit(chosen.weights, request.deadline)
             self.not_tried += _cut_short(search)
-            if unfitted := np.count_nonzero(blended.weights) - len(refitted.indices):
+            if unfitted := np.count_nonzero(chosen.weights) - len(refitted.indices):
                 self.not_tried.append(
                     f"The time limit left {unfitted} of the ensemble's members unfitted; the "
                     "estimate is for the ensemble with them."
                 )
-            estimate = estimate_of(request.metric, blended.out_of_bag, search.truth)
+            estimate = estimate_of(request.metric, chosen.out_of_bag, search.truth)
             equivalents: tuple[tuple[str, ...], ...] = ()
             with until(request.deadline), suppress(OutOfTime):
                 equivalents = equivalent_features(problem)
@@ -211,13 +210,9 @@ class Fit:
         if len(again.complete) < len(members):
             return None
         truth, metric = again.truth, validation.metric
-        pairs = zip(again.scores, refitted.calibrations, strict=True)
-        scores = np.array([slope * own + offset for own, (slope, offset) in pairs])
-        blended = np.tensordot(
-            refitted.ensemble.weights, scores if truth.is_regression else probabilities(scores), 1
-        )
+        predicted = blended(again.scores, refitted.ensemble.weights, refitted.calibrations, truth)
         resamples = truth.resamples(RESAMPLES, validation.seed)
-        return estimate_of(metric, metric.merit(blended[None], truth, resamples)[0], truth)
+        return estimate_of(metric, metric.merit(predicted[None], truth, resamples)[0], truth)
 
     def _completed(self, model: Model, search: Search, refitted: Refitted) -> Model:
         """Add what serves new gaps, intervals and explanations. A time limit only hurries it."""

@@ -26,29 +26,34 @@ class Calibrator:
         self.standard = (scores - self.centre) / self.spread[:, None, None]
         self.parameters: Matrix = np.zeros((2, len(scores)))
         if truth.is_regression:
-            self.scores = scores
+            self._values = scores
             return
         # Platt's softened labels keep the slope finite when a model is never wrong.
         members = every_class(truth.targets)
         counts = members.sum(axis=0)
-        doubt = (members @ (1 / (counts + 2)))[:, None]
+        # They add up to two mistakes, however many classes there are.
+        doubt = (members @ (2 / len(counts) / (counts + 2)))[:, None]
         softened = members * (1 - doubt) + (1 - members) * doubt / (len(counts) - 1)
         self.softened = softened[:, -truth.targets.shape[1] :]
         log_rates = np.log(counts + 0.5) - np.log(counts + 0.5).mean()
         self.base = log_rates if len(counts) > 2 else np.ones(1)
         self.parameters[1] = 1.0 if len(counts) > 2 else log_rates[1] - log_rates[0]
+        self.usual = self.parameters[1, 0] * self.base  # the log-odds of the classes' rates
         for _ in range(30):
             before, self.parameters = self.parameters, self._step(self.parameters, truth.once[:, 0])
             if np.abs(self.parameters - before).max() < 1e-3:
                 break
 
-    def predictions(self, weights: Vector | None = None) -> Matrix:
+    def scores(self, weights: Vector | None = None) -> Matrix:
         """Calibrated on all entries, or on the resample that `weights` describes."""
         if self.truth.is_regression:
-            return self.scores
+            return self._values
         # From the fit to all entries, one Newton step all but reaches a resample's.
         fitted = self.parameters if weights is None else self._step(self.parameters, weights)
-        return self._probabilities(fitted)
+        return self._log_odds(fitted)
+
+    def predictions(self) -> Matrix:
+        return self._values if self.truth.is_regression else probabilities(self.scores())
 
     def affine(self, model: int) -> tuple[float, Vector]:
         """The slope and offset that calibrate one model's raw scores."""
@@ -57,12 +62,12 @@ class Calibrator:
         slope = float(self.parameters[0, model] / self.spread[model])
         return slope, self.parameters[1, model] * self.base - slope * self.centre[model, 0]
 
-    def _probabilities(self, parameters: Matrix) -> Matrix:
+    def _log_odds(self, parameters: Matrix) -> Matrix:
         slope, shift = parameters[:, :, None, None]
-        return probabilities(slope * self.standard + shift * self.base)
+        return slope * self.standard + shift * self.base
 
     def _step(self, parameters: Matrix, weights: Vector) -> Matrix:
-        shares = self._probabilities(parameters)
+        shares = probabilities(self._log_odds(parameters))
         scores: Matrix = self.standard
         base: Matrix = self.base
         if shares.shape[2] == 1:

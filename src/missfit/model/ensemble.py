@@ -70,6 +70,7 @@ class Ensemble:
     pipelines: tuple[Pipeline, ...]
     weights: Vector
     is_regression: bool
+    of_log_odds: bool = False  # what the mean is taken of; else of the members' probabilities
 
     @cached_property
     def preparations(self) -> list[Preparation]:
@@ -89,8 +90,9 @@ class Ensemble:
                 encoded[id(features)] = features.apply(selected)
             scores = pipeline.predictor.scores(encoded[id(features)])
             scores = pipeline.slope * scores + pipeline.offset
-            total = total + weight * (scores if self.is_regression else probabilities(scores))
-        return total
+            as_it_is = self.is_regression or self.of_log_odds
+            total = total + weight * (scores if as_it_is else probabilities(scores))
+        return probabilities(total) if self.of_log_odds else total
 
     def reads(self) -> Integers:
         return np.unique(np.concatenate([pipeline.reads() for pipeline in self.pipelines]))

@@ -15,9 +15,9 @@ from joblib import Parallel, delayed, effective_n_jobs
 from missfit.arrays import Integers, Matrix, Sample, Vector
 from missfit.errors import MissfitError
 from missfit.evaluate.bootstrap import ranking
-from missfit.evaluate.calibration import Calibrator
 from missfit.evaluate.diagnostics import diagnose_out_of_fold
 from missfit.evaluate.effects import gap_outcomes
+from missfit.evaluate.ensemble import blend_calibrations, blended
 from missfit.impute.base import FitJob
 from missfit.learn.design import Design
 from missfit.long_work import OutOfTime, check_deadline, report, until
@@ -99,8 +99,8 @@ class Refitter:
         return rows
 
     @explaining_machine_faults()
-    def pipeline(self, configuration: Configuration, slope: float, offset: Vector) -> Pipeline:
-        """`slope` and `offset` calibrate the configuration's scores."""
+    def pipeline(self, configuration: Configuration) -> Pipeline:
+        """Its scores are in the target's units, and are not calibrated."""
         learner, choice = configuration.learner, (configuration.indicators, configuration.selector)
         key = (configuration.imputation, choice, learner.encoding)
         with self._sharing:
@@ -116,8 +116,8 @@ class Refitter:
             selected,
             design.features,
             learner.fit(design),
-            slope * self.training.target_scale,
-            offset + slope * self.training.target_mean,
+            self.training.target_scale,
+            np.full(1, self.training.target_mean),
         )
 
 
@@ -151,14 +151,13 @@ class Finisher:
         """The heaviest configuration, and the others that have a weight while time lasts."""
         truth, refitter = self.search.truth, self.refitter
         chosen = np.argsort(-weights, kind="stable")[: np.count_nonzero(weights)]
-        calibrator = Calibrator(self.scores[chosen], truth)
 
         def pipeline(rank: int) -> Pipeline | None:
             with suppress(OutOfTime), until(deadline if rank else math.inf):
                 configuration = self.configurations[chosen[rank]]
                 taught = configuration.learner.taught(self.search.lessons[configuration])
                 configuration = replace(configuration, learner=taught)
-                return refitter.pipeline(configuration, *calibrator.affine(rank))
+                return refitter.pipeline(configuration)
             return None
 
         n_jobs, fitted = effective_n_jobs(self.search.validation.n_jobs), []
@@ -174,11 +173,17 @@ class Finisher:
         fitted = [fitted[place] for place in order.argsort()]
         ranks = [rank for rank, each in enumerate(fitted) if each]
         shares = weights[chosen[ranks]] / weights[chosen[ranks]].sum()
+        scores = self.scores[chosen[ranks]]
+        calibrations = blend_calibrations(scores, shares, truth)
+        pipelines = tuple(
+            replace(each, slope=slope * each.slope, offset=slope * each.offset + offset)
+            for each, (slope, offset) in zip(filter(None, fitted), calibrations, strict=True)
+        )
         return Refitted(
-            Ensemble(tuple(filter(None, fitted)), shares, truth.is_regression),
+            Ensemble(pipelines, shares, truth.is_regression, of_log_odds=not truth.is_regression),
             self.search.complete[chosen[ranks]],
-            [calibrator.affine(rank) for rank in ranks],
-            np.tensordot(shares, calibrator.predictions()[ranks], 1),
+            calibrations,
+            blended(scores, shares, calibrations, truth),
         )
 
     def by_row(self, refitted: Refitted) -> Matrix:
