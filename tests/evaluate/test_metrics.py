@@ -78,7 +78,9 @@ def test_calibration_is_logistic_regression_on_the_score():
     for weights in (None, truth.resamples(1, seed=0)[:, 0]):
         reference = LogisticRegression(C=1e6).fit(scores, truth.codes, sample_weight=weights)
         expected = reference.predict_proba(scores)[:, 1:]
-        np.testing.assert_allclose(probabilities(calibrator.scores(weights))[0], expected, atol=5e-3)
+        np.testing.assert_allclose(
+            probabilities(calibrator.scores(weights))[0], expected, atol=5e-3
+        )
 
 
 @pytest.mark.parametrize("task", ["binary", "multiclass"])

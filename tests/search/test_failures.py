@@ -1,7 +1,6 @@
 import sys
 from dataclasses import dataclass, field
 
-import numpy as np
 import pytest
 
 from missfit import AutoClassifier, MissfitError

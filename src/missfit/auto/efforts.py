@@ -7,7 +7,7 @@ vector machines.
 
 import math
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from missfit.auto.fallback import FallbackBudget
 from missfit.learn.base import Learner
@@ -22,36 +22,69 @@ from missfit.search.finishing import LEAST_ROWS_OF_A_HUGE_TABLE
 @dataclass(frozen=True)
 class Effort:
     name: str
-    level: int  # 0, 1 and 2, from quick to thorough
+    level: int  # 0, 1 and 2, from quick to thorough: each tries the learners of those below it
     imputers: tuple[str, ...]  # cheapest first, which is the search's order and settles ties
-    trees: int  # in a forest
-    most_centres: int  # of a kernel machine
-    enough_validated: int  # rows, after which further folds are not run
-    most_trained: int  # rows in a fold of the search; the refit has them all
     enough_judged: int  # validated rows, repeats included, for the verdict
     most_judged_on: int  # training rows in one of the verdict's folds
+    repeated_columns: int  # columns times outputs times repeats of the verdict's folds, at most
+    enough_validated: int  # rows, after which further folds are not run
+    most_trained: int  # rows in a fold of the search; the refit has them all
+    trees: int  # in a forest
+    most_centres: int  # of a kernel machine
+    pace: float  # of boosting, as a multiple of the usual rate
+    fallback: FallbackBudget  # for a long table of up to 50 columns
+
+
+def _fallback(members: int, copies: float, rows: int, rounds: int, leaves: int) -> FallbackBudget:
+    boosting = Boosting(rounds=rounds, rate=20 / rounds, leaves=leaves, min_leaf=10, l2=5.0)
+    return FallbackBudget(members, copies, rows, replace(boosting, row_share=0.4, bins=32))
 
 
 _FREE = ("mean_mode", "native")
 PAPERS_IMPUTERS = ("ppca", "soft_impute", "missforest", "dae", "gain")
-EFFORTS = {
-    effort.name: effort
-    for effort in (
-        Effort("quick", 0, (*_FREE, "ppca"), 100, 600, 2000, 60_000, 1500, 2500),
-        Effort("standard", 1, (*_FREE, *PAPERS_IMPUTERS), 200, 1200, 4000, 80_000, 2000, 3000),
-        Effort(
-            "thorough",
-            2,
-            (*_FREE, *PAPERS_IMPUTERS, "auto"),
-            400,
-            2500,
-            20_000,
-            200_000,
-            8000,
-            8000,
-        ),
-    )
-}
+QUICK = Effort(
+    name="quick",
+    level=0,
+    imputers=(*_FREE, "ppca"),
+    enough_judged=1500,
+    most_judged_on=2500,
+    repeated_columns=0,
+    enough_validated=3000,
+    most_trained=60_000,
+    trees=100,
+    most_centres=600,
+    pace=1.2,
+    fallback=_fallback(2, 3, 20_000, rounds=130, leaves=24),
+)
+STANDARD = Effort(
+    name="standard",
+    level=1,
+    imputers=(*_FREE, *PAPERS_IMPUTERS),
+    enough_judged=2000,
+    most_judged_on=3000,
+    repeated_columns=45,
+    enough_validated=4000,
+    most_trained=80_000,
+    trees=200,
+    most_centres=1200,
+    pace=0.8,
+    fallback=_fallback(2, 8, 60_000, rounds=300, leaves=40),
+)
+THOROUGH = Effort(
+    name="thorough",
+    level=2,
+    imputers=(*_FREE, *PAPERS_IMPUTERS, "auto"),
+    enough_judged=6000,
+    most_judged_on=8000,
+    repeated_columns=400,
+    enough_validated=20_000,
+    most_trained=200_000,
+    trees=500,
+    most_centres=3000,
+    pace=0.5,
+    fallback=_fallback(5, 12, 200_000, rounds=600, leaves=64),
+)
+EFFORTS = {effort.name: effort for effort in (QUICK, STANDARD, THOROUGH)}
 # Within about 0.03 of the full training's R² of the fills, in a tenth of its time.
 SHORT_TRAINING: dict[str, dict[str, object]] = {
     "missforest": {"n_estimators": 30, "max_iter": 3, "max_samples": 5000},
@@ -63,11 +96,13 @@ SHORT_TRAINING: dict[str, dict[str, object]] = {
 MOST_COLUMNS_OF_IMPUTER = {"missforest": 500, "dae": 500, "gain": 500, "auto": 500}
 MOST_ROWS_OF_A_SHORT_TABLE = 1500  # with fewer, rows set aside to stop a training are too few
 MOST_ROWS_FOR_QUICK_KERNELS = 1000  # beyond it, further kernels would double `quick`'s time
+MOST_ROWS_FOR_TEN_FOLDS = 500
+TREES_OF_A_HUGE_TABLE_AT_ONCE = 4  # so as many cores are busy; the error was the same as with one
 LEAST_ROWS_FOR_NETWORKS = 100  # on fewer they add nothing to ridge and the kernels
 ROWS_A_CENTRE_SERVES = 3  # a centre for every two rows takes 1.4 times as long, and gains nothing
 LEAF_VALUES_A_TREE = 6000  # bounds a forest's size
 MOST_ROWS_A_LEARNERS_TREE = 30_000  # bounds a tree's time
-MOST_BOOSTED_TREES = 4000  # over all classes: bounds the time with many of them
+MOST_BOOSTED_ROUNDS = 16_000  # times the number of classes: bounds the time and size with many
 MOST_SCORES = 100_000  # out-of-fold, of one configuration: with many classes, folds get smaller
 
 
@@ -79,13 +114,11 @@ class Size(NamedTuple):
 
 def panel(size: Size) -> list[Learner]:
     """One cheap learner of each kind. Their mean is what each way with gaps is judged by."""
-    rounds = min(80, max(MOST_BOOSTED_TREES // (10 * size.outputs), 15))
-    leaves = 6 if size.rows <= MOST_ROWS_OF_A_SHORT_TABLE else 12
+    rounds = _rounds(80, size, share=0.1)
+    leaves = 6 if _is_short(size) else 12
     return [
         Ridge("normal", 10.0),
-        Boosting(
-            rounds=rounds, rate=6.4 / max(rounds, 30), leaves=leaves, column_share=_share(size)
-        ),
+        _boosting(size, leaves, bins=16, rounds=rounds, rate=min(6.4 / rounds, 0.2)),
         _extra_trees(size, 50),
         _kernel(size, 300),
     ]
@@ -93,47 +126,44 @@ def panel(size: Size) -> list[Learner]:
 
 def verdict_repeats(size: Size, effort: Effort) -> int:
     """Repeats average out the luck of the folds on few rows. A wide table can't afford them."""
-    affordable = (0, 45, 400)[effort.level] // (size.columns * size.outputs)
+    affordable = effort.repeated_columns // (size.columns * size.outputs)
     return max(1, min(effort.enough_judged // size.rows, affordable, 3))
+
+
+def folds_and_repeats(size: Size, effort: Effort) -> tuple[int, int]:
+    if effort.level > 1 and _is_short(size):
+        return 10, 3
+    return 10 if effort.level and size.rows <= MOST_ROWS_FOR_TEN_FOLDS else 5, 1
 
 
 def portfolio(size: Size, effort: Effort, hurried: bool) -> list[Learner]:
     """The learners that the ensemble is made from, cheapest first."""
-    linear = [Ridge("normal", penalty) for penalty in (0.3, 3.0, 30.0)]
-    linear += [Ridge("ramps", penalty) for penalty in (1.0, 10.0)]
     boosting = (_short_boosting if _is_short(size) else _long_boosting)(size, effort)
     if hurried:  # a time limit may end the search before any full-length boosting is done
-        boosting.insert(0, Boosting(rounds=50, rate=0.2, column_share=_share(size)))
+        boosting.insert(0, _boosting(size, 31, bins=32, rounds=50, rate=0.2))
     if size.rows >= LEAST_ROWS_OF_A_HUGE_TABLE:
         return list(boosting)
+    linear = [Ridge("normal", 3.0), Ridge("ramps", 3.0)]
     forests = [_extra_trees(size, effort.trees)]
     if _is_short(size):
+        linear = [Ridge("normal", penalty) for penalty in (0.3, 3.0, 30.0)]
+        linear += [Ridge("ramps", penalty) for penalty in (1.0, 10.0)]
         forests.insert(0, Forest(trees=effort.trees, min_leaf=forests[0].min_leaf))
-    kernel = _kernel(size, effort.most_centres)
-    kernels = [kernel, replace(kernel, penalty=0.03, encoding="ramps")]
-    if effort.level or size.rows <= MOST_ROWS_FOR_QUICK_KERNELS:
-        kernels.insert(1, replace(kernel, penalty=0.03))
-        kernels.append(replace(kernel, penalty=0.03, encoding="ramps", rounds=0))
-    if _is_short(size) and len(kernels) > 2:
-        kernels.insert(1, replace(kernel, rounds=2))
-    return [*linear, *boosting, *forests, *kernels, *_networks(size, effort)]
+    return [*linear, *boosting, *forests, *_kernels(size, effort), *_networks(size, effort)]
 
 
 def fallback_budget(size: Size, effort: Effort) -> FallbackBudget:
-    """About a fifth of the effort's time."""
-    level, short = effort.level, _is_short(size)
-    rounds = min((100, 250, 600)[level], max(MOST_BOOSTED_TREES // (4 * size.outputs), 30))
-    boosting = Boosting(
+    budget, usual = effort.fallback, effort.fallback.boosting
+    rounds = _rounds(usual.rounds, size, share=0.25)
+    boosting = replace(
+        usual,
         rounds=rounds,
-        rate=min((14, 20, 25)[level] / rounds, 0.25),
-        leaves=12 if short else (24, 40, 64)[level],
-        min_leaf=20,
+        rate=min(usual.rate * usual.rounds / rounds, 0.25),
+        leaves=12 if _is_short(size) else usual.leaves,
         column_share=_share(size),
-        row_share=1.0,
-        l2=5.0,
     )
-    most_rows = (20_000, 60_000, 200_000)[level] * 50 // max(size.columns, 50)
-    return FallbackBudget((2, 2, 5)[level], (2.5, 8, 12)[level], max(most_rows, 2000), boosting)
+    most_rows = max(budget.most_rows * 50 // max(size.columns, 50), 2000)
+    return replace(budget, most_rows=most_rows, boosting=boosting)
 
 
 def repays_a_stand_in(size: Size) -> bool:
@@ -150,50 +180,79 @@ def _share(size: Size, usual: float = 0.5) -> float:
     return min(usual, max(50 / size.columns, 0.05))
 
 
+def _rounds(wanted: int, size: Size, share: float = 1.0) -> int:
+    return min(wanted, max(int(share * MOST_BOOSTED_ROUNDS / size.outputs), 30))
+
+
+def _boosting(size: Size, leaves: int, share: float = 0.5, **rest: Any) -> Boosting:
+    """Few bins make the sum of many trees smooth, and many let it follow sharp steps."""
+    usual = Boosting(leaves=leaves, min_leaf=3, column_share=_share(size, share), row_share=0.4)
+    return replace(usual, **rest)
+
+
 def _short_boosting(size: Size, effort: Effort) -> list[Boosting]:
     """Shallow, deep and randomised trees, each with several stops for the folds to choose from."""
-    wanted = 240 if effort.level else 120
-    longest = min(wanted, max(MOST_BOOSTED_TREES // size.outputs, 40))
-    deep = Boosting(rate=0.08 * min(2, wanted / longest), leaves=16, column_share=_share(size))
-    shapes = [replace(deep, leaves=4), deep]
+    wanted = 400 if effort.level else 200
+    longest = _rounds(wanted, size, share=0.25)
+    rate = 0.05 * effort.pace * min(2, wanted / longest)
+    shapes = [
+        _boosting(size, 4, bins=16, rate=1.5 * rate),
+        _boosting(size, 16, bins=8, rate=rate, min_leaf=2),
+        _boosting(size, 6, 0.25, bins=6, rate=rate, encoding="derived"),
+    ]
     if effort.level:
-        derived = replace(deep, encoding="derived", leaves=6, column_share=_share(size, 0.25))
-        shapes += [replace(deep, random_cuts=True), replace(derived, random_cuts=True)]
-    stops = [longest // part for part in (8, 4, 2, 1) if wanted // part >= 30]
+        shapes.append(_boosting(size, 16, random_cuts=True, rate=rate, row_share=0.8))
+        shapes.append(_boosting(size, 8, bins=255, rate=rate, row_share=0.8, min_leaf=5))
+    stops = [longest // part for part in (8, 4, 2, 1) if wanted // part >= 50]
     return [replace(shape, rounds=rounds) for shape in shapes for rounds in stops]
 
 
 def _long_boosting(size: Size, effort: Effort) -> list[Boosting]:
     """Each trains as long as it pays. Trees grow with the table, so that the rounds need not."""
-    growth = max(1.0, size.rows / 10_000) ** 0.5
-    level = effort.level
+    growth, huge = max(1.0, size.rows / 10_000) ** 0.5, size.rows >= LEAST_ROWS_OF_A_HUGE_TABLE
 
-    def shape(leaves: int, share: float, rate: float, **rest: object) -> Boosting:
-        setting = Boosting(
-            rounds=max((1000, 2000, 4000)[level] // size.outputs, 40),
-            rate=rate * (1.3, 1.0, 0.5)[level],
-            leaves=round(leaves * growth),
-            min_leaf=round(10 * growth),
-            column_share=_share(size, share),
-            bins=255,
+    def shape(leaves: int, share: float, rate: float = 0.05, **rest: Any) -> Boosting:
+        setting = _boosting(size, round(leaves * growth), share, **rest)
+        return replace(
+            setting,
+            rounds=_rounds(round(1600 / effort.pace), size),
+            rate=rate * effort.pace,
+            min_leaf=round(setting.min_leaf * growth),
             stops_early=True,
-            finer=1.0 if size.rows >= LEAST_ROWS_OF_A_HUGE_TABLE else (1.5, 2.0, 2.0)[level],
+            finer=1.0 if huge else 2.0,
+            together=TREES_OF_A_HUGE_TABLE_AT_ONCE if huge else 1,
         )
-        return replace(setting, **rest)  # type: ignore[arg-type]
 
-    plain = [shape(12, 0.5, 0.06)]
-    if level:
-        plain.append(shape(40, 0.35, 0.05))
-    if level > 1:
-        plain += [shape(5, 0.5, 0.1), shape(64, 0.7, 0.06, random_cuts=True, min_leaf=3)]
-    if size.rows >= LEAST_ROWS_OF_A_HUGE_TABLE:
-        return plain
-    derived = [shape(32, 0.25, 0.06, encoding="derived", random_cuts=True, bins=63)]
-    if level:
-        derived.append(shape(12, 0.2, 0.05, encoding="derived", bins=127))
-    if level > 1:
-        derived.append(shape(48, 0.15, 0.05, encoding="derived", l2=5.0))
+    if huge:
+        shapes = [shape(12, 0.5, bins=64), shape(40, 0.35, bins=255), shape(40, 0.6, bins=8)]
+        return [replace(each, row_share=0.25) for each in shapes[: effort.level + 1]]
+    plain = [shape(64, 0.6, bins=8, min_leaf=2), shape(40, 0.35, bins=255, row_share=0.7)]
+    derived = [shape(32, 0.25, bins=8, encoding="derived")]
+    if effort.level:
+        plain += [shape(5, 0.3, 0.1, bins=255), shape(16, 0.5, bins=32)]
+        derived.append(shape(12, 0.2, bins=64, encoding="derived"))
+    if effort.level > 1:
+        plain.append(shape(128, 0.8, random_cuts=True, min_leaf=1, row_share=0.7))
+        derived += [
+            shape(48, 0.15, bins=4, encoding="crossed"),
+            shape(8, 0.1, 0.07, bins=32, encoding="crossed"),
+            shape(32, 0.25, random_cuts=True, encoding="crossed", l2=5.0),
+        ]
     return plain + derived
+
+
+def _kernels(size: Size, effort: Effort) -> list[KernelRidge]:
+    """A second penalty costs next to nothing."""
+    smooth = _kernel(size, effort.most_centres)
+    close = replace(smooth, penalty=0.03)
+    kernels = [smooth, close]
+    if _is_short(size) or effort.level > 1:
+        kernels += [replace(smooth, rounds=2), replace(close, encoding="ramps")]
+        if effort.level or size.rows <= MOST_ROWS_FOR_QUICK_KERNELS:
+            kernels.append(replace(close, encoding="ramps", rounds=0))
+    if effort.level > 1:
+        kernels.insert(2, replace(close, rounds=0))
+    return kernels
 
 
 def _extra_trees(size: Size, trees: int) -> Forest:
@@ -216,11 +275,11 @@ def _networks(size: Size, effort: Effort) -> list[Learner]:
         return []
     members = 1 if effort.level == 1 else 4
     smooth = Network(
-        members=members, epochs=20, dropout=0.1, decay=2.0, most_steps=6000, device="auto"
+        members=members, epochs=16, dropout=0.1, decay=2.0, most_steps=6000, device="auto"
     )
     if _is_short(size):
-        return [replace(smooth, members=2 * members, batch_rows=64)]
-    close = replace(smooth, encoding="normal", epochs=40, rate=0.005, decay=0.5)
+        return [replace(smooth, members=2 * members, epochs=20, batch_rows=64)]
+    close = replace(smooth, encoding="normal", epochs=30, rate=0.005, decay=0.5)
     if effort.level == 1:
         return [smooth, close]
-    return [smooth, replace(smooth, epochs=8, decay=0.5), replace(close, width=255, epochs=60)]
+    return [smooth, replace(close, decay=2.0), replace(close, members=2, width=255, epochs=60)]

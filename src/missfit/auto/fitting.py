@@ -161,11 +161,10 @@ class Fit:
         return space
 
     def _folds(self, problem: Problem) -> list[Fold]:
-        effort, n_rows = self.request.effort, self.size.rows
-        n_folds = 10 if effort.level > 1 or (effort.level and n_rows <= 500) else 5
+        effort = self.request.effort
+        n_folds, repeats = efforts.folds_and_repeats(self.size, effort)
         most_validated = efforts.MOST_SCORES // self.size.outputs
         enough = min(effort.enough_validated, most_validated)
-        repeats = 3 if effort.level > 1 and n_rows <= efforts.MOST_ROWS_OF_A_SHORT_TABLE else 1
         folds = _enough_folds(problem, n_folds, repeats, enough, self.request.seed)
         return _thinned(folds, problem.sample, effort.most_trained, min(most_validated, 20_000))
 
@@ -220,7 +219,7 @@ class Fit:
         sample, folds = problem.sample, search.validation.folds
         if len(model.positions) < model.width:
             sample = sample.columns(model.positions)
-        effort = efforts.EFFORTS["quick"] if request.deadline < math.inf else request.effort
+        effort = efforts.QUICK if request.deadline < math.inf else request.effort
         shares, moves = influence(problem, model, request.seed)
         budget = efforts.fallback_budget(self.size, effort)
         predicted = model.bounded(self.out_of_fold)

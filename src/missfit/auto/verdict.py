@@ -12,6 +12,7 @@ from missfit.evaluate.verdict import Judgement, PairedGain, judge, paired_gain
 from missfit.learn.base import Learner
 from missfit.long_work import OutOfTime, check_deadline, until
 from missfit.model.findings import BASELINE, INDICATORS, NATIVE, Comparison
+from missfit.model.predictors import probabilities
 from missfit.search.executor import COMPLETE, Search, Validation
 from missfit.search.finishing import Refitter
 from missfit.search.space import Imputation
@@ -53,11 +54,12 @@ class Contest:
     def gains(self) -> dict[str, PairedGain]:
         """After the search has run: each side is the mean of its calibrated learners."""
         search, found = self.search, {}
-        predictions = Calibrator(search.scores, search.truth).predictions()
+        scores = Calibrator(search.scores, search.truth).scores()
         for name in self.sides:
             challenger, holder = self.members(name)
             if (challenger != holder).any():
-                sides = np.array([predictions[side].mean(axis=0) for side in (challenger, holder)])
+                sides = np.array([scores[side].mean(axis=0) for side in (challenger, holder)])
+                sides = sides if search.truth.is_regression else probabilities(sides)
                 found[name] = paired_gain(
                     sides, search.truth, search.validation.metric, search.validation.seed
                 )

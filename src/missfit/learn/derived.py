@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from itertools import combinations
+from typing import NamedTuple
 
 import numpy as np
 
@@ -9,18 +10,26 @@ from missfit.arrays import Integers, Matrix, Sample, Vector
 from missfit.model.derived import CODES, Combinations, Crosses, Derived, GroupContrasts, Projections
 from missfit.model.features import CROSS_FITS, PRIOR_ROWS, cross_fit_parts
 
-COMBINED_NUMBERS = 8  # their 28 pairs already triple an ordinary table's width
-MOST_COMBINATIONS = 60
-CROSSED_COLUMNS = 8
-MOST_CROSSES = 44
+
+class Breadth(NamedTuple):
+    strongest: int  # numbers that are combined, and columns that are crossed
+    combinations: int
+    crosses: int
+    groups: int  # categories within which numbers are averaged
+
+
+# The 28 pairs of eight columns already triple an ordinary table's width.
+BREADTHS = {"derived": Breadth(8, 60, 44, 2), "crossed": Breadth(14, 200, 140, 4)}
 LEAST_REPEATED_SHARE = 0.5  # of rows whose value recurs, for a column to be worth crossing
 LEAST_ROWS_A_KEY = 2  # a key that one row has would hold that row's values and target
-GROUPS, GROUPED_NUMBERS, LEAST_GROUP_LEVELS = 2, 4, 6
+GROUPED_NUMBERS, LEAST_GROUP_LEVELS = 4, 6
 N_OPERATIONS = 5
 MOST_PROJECTED, PRINCIPAL_AXES, PROJECTIONS_PENALTY = 100, 12, 0.02
 
 
-def fit_derived(sample: Sample, strength: Vector, seed: int) -> tuple[list[Derived], list[Matrix]]:
+def fit_derived(
+    sample: Sample, strength: Vector, breadth: Breadth, seed: int
+) -> tuple[list[Derived], list[Matrix]]:
     """The steps, and each one's output for the training rows."""
     X, levels = sample.X, sample.levels
     strongest = np.argsort(-strength, kind="stable")[: np.count_nonzero(strength)].tolist()
@@ -28,29 +37,33 @@ def fit_derived(sample: Sample, strength: Vector, seed: int) -> tuple[list[Deriv
     numbers = [j for j in strongest if levels[j] == 0 and len(np.unique(X[:, j])) > 3]
     steps: list[Derived] = []
     if len(numbers) > 1:
-        steps.append(_combinations(sample, np.array(numbers[:COMBINED_NUMBERS]), random))
-    projected = [j for j in np.argsort(-strength, kind="stable") if levels[j] <= 2]
-    if len(numbers) > 1:
+        combined = np.array(numbers[: breadth.strongest])
+        projected = [j for j in np.argsort(-strength, kind="stable") if levels[j] <= 2]
+        steps.append(_combinations(sample, combined, breadth.combinations, random))
         steps.append(_projections(sample, np.array(projected[:MOST_PROJECTED])))
-    for column in [j for j in strongest if levels[j] >= LEAST_GROUP_LEVELS and numbers][:GROUPS]:
+    groups = [j for j in strongest if levels[j] >= LEAST_GROUP_LEVELS and numbers]
+    for column in groups[: breadth.groups]:
         steps.append(_contrasts(sample, column, np.array(numbers[:GROUPED_NUMBERS])))
     outputs = [step.apply(X) for step in steps]
     repeated = {j: values for j in strongest if len(values := _repeated_values(X[:, j]))}
     if len(repeated) > 1:
-        crosses, own = _crosses(sample, dict(list(repeated.items())[:CROSSED_COLUMNS]), seed)
+        crossed = dict(list(repeated.items())[: breadth.strongest])
+        crosses, own = _crosses(sample, crossed, breadth.crosses, seed)
         steps.append(crosses)
         outputs.append(own)
     return steps, outputs
 
 
-def _combinations(sample: Sample, columns: Integers, random: np.random.Generator) -> Combinations:
+def _combinations(
+    sample: Sample, columns: Integers, most: int, random: np.random.Generator
+) -> Combinations:
     left, right = np.triu_indices(len(columns), 1)
     every = np.array(
         [(a, b, o) for a, b in zip(left, right, strict=True) for o in range(N_OPERATIONS)]
     )
     # Pairs of the strongest numbers are likeliest to be drawn, and ratios more than the others.
     odds = np.where(every[:, 2] == 0, 2.0, 1.0) / (2 + every[:, 0] + every[:, 1])
-    count = min(MOST_COMBINATIONS, len(every))
+    count = min(most, len(every))
     chosen = every[np.sort(random.choice(len(every), count, replace=False, p=odds / odds.sum()))]
     return Combinations(columns, sample.own_scaling()[:, columns], *map(np.copy, chosen.T))
 
@@ -83,7 +96,9 @@ def _repeated_values(cells: Vector) -> Vector:
     return values[recur & enough & (2 < recur.sum() < CODES)]
 
 
-def _crosses(sample: Sample, values: dict[int, Vector], seed: int) -> tuple[Crosses, Matrix]:
+def _crosses(
+    sample: Sample, values: dict[int, Vector], most: int, seed: int
+) -> tuple[Crosses, Matrix]:
     """A training row gets the mean target of the rows outside its part, as in `LevelMeans`."""
     places = range(len(values))
     members = [(a, a, a) for a in places] + [(a, b, b) for a, b in combinations(places, 2)]
@@ -91,7 +106,7 @@ def _crosses(sample: Sample, values: dict[int, Vector], seed: int) -> tuple[Cros
     empty = Crosses(
         np.array(list(values)),
         tuple(values.values()),
-        np.array(members[:MOST_CROSSES]),
+        np.array(members[:most]),
         np.empty(0, np.int64),
         np.empty((0, 0)),
     )

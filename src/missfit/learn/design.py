@@ -9,7 +9,7 @@ import numpy as np
 
 from missfit.arrays import Integers, Mask, Matrix, Sample, Vector, shuffled_units, thinned
 from missfit.learn.boosting import Boosting
-from missfit.learn.derived import fit_derived
+from missfit.learn.derived import BREADTHS, fit_derived
 from missfit.model.features import Encoding, Features
 from missfit.trees.binning import Bins
 
@@ -24,9 +24,11 @@ class Design:
     """Training rows in one encoding, with what several learners would each compute from them."""
 
     def __init__(self, sample: Sample, encoding: Encoding, seed: int) -> None:
-        self.features, self.X = Features.fit(sample, encoding, seed)
-        if encoding == "derived":
-            steps, outputs = fit_derived(sample, column_strengths(sample), seed)
+        # Other cross-fitted parts than `derived` has, so that the two err differently.
+        own_seed = seed + (encoding == "crossed")
+        self.features, self.X = Features.fit(sample, encoding, own_seed)
+        if breadth := BREADTHS.get(encoding):
+            steps, outputs = fit_derived(sample, column_strengths(sample), breadth, own_seed)
             self.features = replace(self.features, derived=tuple(steps))
             self.X = np.hstack([self.X, *outputs])
         self.y, self.targets, self.task = sample.y, sample.targets(), sample.task

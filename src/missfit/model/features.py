@@ -14,8 +14,9 @@ from missfit.model.scaling import OneHot
 # standard: numbers as they are, categories one-hot. normal: the same, with each number's skew
 # taken out. ramps: the same, with each number spread over several `Ramps`. ordinal: one column a
 # category, its levels in the order of their mean target. derived: the same, and then columns made
-# from several others. neural: both normal and ramps, and categories both one-hot and ordinal.
-Encoding = Literal["standard", "normal", "ramps", "ordinal", "derived", "neural"]
+# from several others. crossed: the same, with three times as many of those. neural: both normal
+# and ramps, and categories both one-hot and ordinal.
+Encoding = Literal["standard", "normal", "ramps", "ordinal", "derived", "crossed", "neural"]
 
 MOST_ONE_HOT_COLUMNS = 400
 MOST_LEVELS_FITTED_IN_SAMPLE = 12
@@ -150,7 +151,7 @@ class Features:
         """The fitted step, and its output for the training rows."""
         X, levels = sample.X, sample.levels
         numbers = np.flatnonzero(levels == 0)
-        if encoding in ("ordinal", "derived"):
+        if encoding in ("ordinal", "derived", "crossed"):
             # Two levels are in order either way.
             plain = np.flatnonzero(levels <= 2)
             one_hot, averaged = OneHot(plain, np.full(len(plain), -1)), np.flatnonzero(levels > 2)
