@@ -147,3 +147,9 @@ def test_a_first_row_of_dashes_is_a_record_only_where_dashes_spell_gaps(gap, n_r
     (tmp_path / "t.csv").write_text("\n".join(["age,dose", ",-", *rows]))
     with warnings.catch_warnings(action="ignore"):
         assert len(read_table(tmp_path / "t.csv")) == n_rows
+
+
+def test_rows_beyond_a_columns_range_are_not_its_mean_however_coarsely_they_are_written(saved):
+    scores = np.random.default_rng(0).uniform(0.8, 0.999, (27, 2))
+    body = "".join(f"set {at // 3},{one},{other}\n" for at, (one, other) in enumerate(scores))
+    assert len(read_table(saved("name,auc,f1\n" + body + "last,1.0,1.0\n" * 3))) == 30

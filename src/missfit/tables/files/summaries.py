@@ -49,6 +49,7 @@ def foot_matches(numbers: Matrix, earlier: Matrix, first: int) -> Iterator[tuple
         statistics = np.array([total, total / n, (scatter / (n - 1)) ** 0.5, (scatter / n) ** 0.5])
         errors = np.abs(foot[at:] - statistics[:, None])
         outside = np.fmax(np.fmax(low - foot[at:], foot[at:] - high), 0)
+        errors[1, outside > 0] = np.inf  # no mean lies outside its column's range
         # A sum may have been taken before its terms were rounded: allow two standard errors.
         fits = (outside > high - low) & (errors[0] <= 0.6 * unit * n**0.5)
         error = np.fmin.reduce(errors)
