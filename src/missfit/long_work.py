@@ -1,4 +1,4 @@
-"""What long loops owe their caller: to give up at a deadline, and to say how far they are."""
+"""What long loops owe their caller: to meet a deadline, say how far they are, and share cores."""
 
 import math
 import time
@@ -10,6 +10,7 @@ from typing import TypeVar
 _deadline: ContextVar[float] = ContextVar("deadline", default=math.inf)
 
 T = TypeVar("T")
+R = TypeVar("R")
 Listener = Callable[[float], None]
 
 _listener: ContextVar[Listener | None] = ContextVar("listener", default=None)
@@ -44,15 +45,19 @@ def reporting_to(listener: Listener | None) -> Iterator[None]:
         _listener.reset(token)
 
 
+def listener() -> Listener | None:
+    return _listener.get()
+
+
 def report(share: float) -> None:
-    if listener := _listener.get():
-        listener(share)
+    if told := listener():
+        told(share)
 
 
 @contextmanager
 def part(start: float, stop: float) -> Iterator[None]:
     """What is reported within stands for this stretch of the enclosing work."""
-    outer = _listener.get()
+    outer = listener()
     with reporting_to(outer and (lambda share: outer(start + share * (stop - start)))):
         yield
     report(stop)
@@ -64,3 +69,20 @@ def stretches(items: Sequence[T], size: Callable[[T], float]) -> Iterator[tuple[
     for item in items:
         start, done = done, done + size(item)
         yield item, start / whole, done / whole
+
+
+def in_threads(work: Callable[[T], R], items: Sequence[T], n_jobs: int | None) -> Iterator[R]:
+    """Each item's result in turn, under this thread's deadline. The share done is reported."""
+    from joblib import Parallel, delayed  # a machine that only predicts lacks it
+
+    moment = _deadline.get()
+
+    def run(item: T) -> R:
+        with until(moment), reporting_to(None):
+            return work(item)
+
+    # Threads cost nothing to start, and the kernels and BLAS release the GIL.
+    pool = Parallel(n_jobs, require="sharedmem", return_as="generator", batch_size=1)
+    for done, result in enumerate(pool(map(delayed(run), items)), 1):
+        report(done / len(items))
+        yield result

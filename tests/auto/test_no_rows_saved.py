@@ -68,7 +68,7 @@ def rows_found(saved, ensemble, X):
 
 def rows_saved_by(configurations, sample, folder):
     refitter = Refitter(sample, seed=0)
-    pipelines = tuple(refitter.pipeline(each) for each in configurations)
+    pipelines = tuple(next(refitter.pipelines([each])) for each in configurations)
     store.save(Ensemble(pipelines, np.ones(len(pipelines)), True), folder)
     ensemble = store.load(folder)
     return rows_found(ensemble, ensemble, sample.X)

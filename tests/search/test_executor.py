@@ -68,7 +68,7 @@ def test_sharing_gives_what_each_configuration_gives_alone(name, task):
         alone = []
         for number, fold in enumerate(shared.validation.folds):
             refitter = Refitter(sample.rows(fold.train), seed=number)
-            pipeline = refitter.pipeline(configuration)
+            (pipeline,) = refitter.pipelines([configuration])
             alone.append(Ensemble((pipeline,), np.ones(1), True).predict(sample.X[fold.valid]))
         np.testing.assert_allclose(scores, np.concatenate(alone), atol=1e-5, err_msg=configuration)
 

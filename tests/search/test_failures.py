@@ -49,7 +49,7 @@ def test_a_fault_of_the_machine_ends_the_search_and_the_refit(error, said):
         with pytest.raises(MissfitError, match=said):
             search(make_sample(), configurations, n_jobs=n_jobs)
     with pytest.raises(MissfitError, match=said):
-        Refitter(make_sample(), 0).pipeline(configurations[1])
+        next(Refitter(make_sample(), 0).pipelines(configurations[1:2]))
 
 
 def test_a_fit_stops_and_says_so_when_a_learners_library_cannot_load(monkeypatch):

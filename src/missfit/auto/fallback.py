@@ -10,7 +10,7 @@ from missfit.evaluate.ensemble import blend_weights
 from missfit.evaluate.metrics import Metric
 from missfit.evaluate.truth import Truth
 from missfit.learn.boosting import Boosting
-from missfit.long_work import check_deadline
+from missfit.long_work import check_deadline, in_threads
 from missfit.model.fallback import (
     Fallback,
     GapHabits,
@@ -71,6 +71,7 @@ def fit_fallback(
     metric: Metric,
     budget: FallbackBudget,
     seed: int,
+    n_jobs: int | None,
 ) -> FittedFallback:
     """`sample` and `schema` have the model's own columns, and `moves` an entry for each input.
 
@@ -78,21 +79,23 @@ def fit_fallback(
     the ensemble's prediction when an input is replaced.
     """
     random = np.random.default_rng([seed, 1])
-    masker = Masker(sample, schema, moves, random)
+    masker = Masker(sample, schema, moves)
     scaler = Scaler.fit(sample.X, sample.levels, fenced=True)
     mean, scale = target_moments(sample)
     targets = sample.targets()
     taught = OWN_TARGET_SHARE * targets + (1 - OWN_TARGET_SHARE) * out_of_fold
     taught = (np.where(np.isnan(taught), targets, taught) - mean) / scale
     folds = folds[: budget.members]
-    members, held_out = [], []
-    for fold in folds:
-        train = random.permutation(fold.train)[: budget.most_rows]
+
+    def member(number: int) -> MaskedModel:
+        own = np.random.default_rng([seed, 1, number])
+        train = own.permutation(folds[number].train)[: budget.most_rows]
         rows = sample.rows(train)
         rows = replace(rows, X=scaler.apply(rows.X))
-        members.append(_train(rows, taught[train], masker, budget, seed))
-        held_out.append(random.permutation(fold.valid)[:MOST_CHECKED_ROWS])
+        return _train(rows, taught[train], masker, budget, seed + number, own)
 
+    members = list(in_threads(member, range(len(folds)), n_jobs))
+    held_out = [random.permutation(fold.valid)[:MOST_CHECKED_ROWS] for fold in folds]
     rows_checked = np.concatenate(held_out)
     checked, edges = sample.rows(rows_checked), np.cumsum([len(each) for each in held_out[:-1]])
     fold_of = np.searchsorted(edges, np.arange(len(rows_checked)), "right")
@@ -104,7 +107,7 @@ def fit_fallback(
         found = [member.scores(own, flags[:, masker.flagged]) for member, own, flags in parts]
         return np.concatenate(found) * scale + mean
 
-    hidden, declared = masker.draw(len(rows_checked))
+    hidden, declared = masker.draw(len(rows_checked), random)
     masked_scores = scores(hidden, declared)
     slope, offset = Calibrator(masked_scores[None], truth).affine(0)
 
@@ -175,10 +178,8 @@ def with_stand_in(
 class Masker:
     """Hides inputs at random, as accidents would."""
 
-    def __init__(
-        self, sample: Sample, schema: Schema, moves: Vector, random: np.random.Generator
-    ) -> None:
-        self.inputs, self.random = schema.inputs, random
+    def __init__(self, sample: Sample, schema: Schema, moves: Vector) -> None:
+        self.inputs = schema.inputs
         # A column that marks codes for gaps is 0 in an empty cell, so it shows a gap last.
         self.blank = np.array([0.0 if c.part == CODE else np.nan for c in schema.columns])
         order = np.lexsort((self.blank == 0, self.inputs))
@@ -190,9 +191,9 @@ class Masker:
         odds = moves + (moves.mean() or 1.0) / 4
         self._chances = odds / odds.sum()
 
-    def draw(self, n_rows: int) -> tuple[Mask, Mask]:
+    def draw(self, n_rows: int, random: np.random.Generator) -> tuple[Mask, Mask]:
         """(rows, inputs): the hidden cells, and those of them that are declared absent."""
-        random, n_inputs = self.random, len(self._chances)
+        n_inputs = len(self._chances)
         loses_one = random.random((n_rows, 1)) < WHOLE_COLUMN_COPIES
         one = loses_one & (random.choice(n_inputs, (n_rows, 1), p=self._chances) == range(n_inputs))
         rates = random.uniform(0, np.where(loses_one, 0.1, 1) * MOST_HIDDEN_SHARE)
@@ -203,13 +204,18 @@ class Masker:
 
 
 def _train(
-    rows: Sample, taught: Matrix, masker: Masker, budget: FallbackBudget, seed: int
+    rows: Sample,
+    taught: Matrix,
+    masker: Masker,
+    budget: FallbackBudget,
+    seed: int,
+    random: np.random.Generator,
 ) -> MaskedModel:
     # Encoded before they are copied, or a row's copies would show each other its target.
     features, own = Features.fit(rows, "ordinal", seed)
     own = np.where(np.isnan(encoded_with_gaps(features, rows.X)), np.nan, own).astype(np.float32)
     copies = np.arange(min(int(budget.copies * len(own)), budget.most_rows)) % len(own)
-    hidden, declared = masker.draw(len(copies))
+    hidden, declared = masker.draw(len(copies), random)
     X = own[copies]
     X[hidden[:, masker.inputs[features.sources()]]] = np.nan
     weights = None if rows.weights is None else rows.weights[copies]

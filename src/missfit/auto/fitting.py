@@ -25,8 +25,7 @@ from missfit.evaluate.ensemble import blend, blended
 from missfit.evaluate.metrics import Metric
 from missfit.evaluate.truth import Truth
 from missfit.learn.ridge import Ridge
-from missfit.long_work import Listener, OutOfTime, part, reporting_to, until
-from missfit.long_work import report as report_progress
+from missfit.long_work import OutOfTime, listener, part, reporting_to, until
 from missfit.model.findings import BASELINE, INDICATORS, Comparison, Estimate
 from missfit.model.model import Model
 from missfit.search.executor import Search, Validation
@@ -79,17 +78,21 @@ class Fit:
         self.ways, self.not_tried = chosen_ways(request.imputers, effort, self.size, request.seed)
         usual = request.metric.default_margin(Truth.of(sample))
         self.margin = usual if request.margin is None else request.margin
+        self.has_gaps = bool(np.isnan(sample.X).any())
         self.contest: Contest | None = None
 
     def run(self) -> None:
         started, problem, request = time.process_time(), self.problem, self.request
         with reporting_to(request.progress), explaining_machine_faults():
-            verdict = self.compare_ways()
+            verdict_ends = VERDICT_SHARE * self.has_gaps
+            with part(0, verdict_ends):
+                verdict = self.compare_ways()
             names = [way.name for way in self.ways]
             way = self.ways[names.index(recommended(verdict, names, self.margin))]
-            validation = self._validation(self._folds(problem), self._progress(SEARCH_ENDS))
-            validation = replace(validation, deadline=self._search_deadline(validation.folds))
-            search = Search(problem.sample, self._space(way, verdict), validation).run()
+            with part(verdict_ends, SEARCH_ENDS):
+                validation = self._validation(self._folds(problem))
+                validation = replace(validation, deadline=self._search_deadline(validation.folds))
+                search = Search(problem.sample, self._space(way, verdict), validation).run()
             finisher = Finisher(search, [self.contest.search] if self.contest else [])
             chosen = blend(finisher.scores, search.truth, request.metric, request.seed)
             with part(SEARCH_ENDS, REFIT_ENDS):
@@ -123,12 +126,13 @@ class Fit:
                 parameters=request.parameters,
                 labels=problem.labels,
             )
-            self.model = self._completed(model, search, refitted).timed_from(started)
-            report_progress(1.0)
+            del finisher  # with its prepared copy of the table
+            with part(REFIT_ENDS, 1), reporting_to(None):
+                self.model = self._completed(model, search, refitted).timed_from(started)
 
     def compare_ways(self) -> tuple[Comparison, ...]:
         problem, request, effort = self.problem, self.request, self.request.effort
-        if not np.isnan(problem.sample.X).any():
+        if not self.has_gaps:
             self.not_tried = []
             return ()
         judged_on = self.size._replace(rows=min(self.size.rows, effort.most_judged_on))
@@ -137,7 +141,7 @@ class Fit:
         folds = _enough_folds(problem, 5, repeats, effort.enough_judged, request.seed)
         folds = _thinned(folds, problem.sample, effort.most_judged_on, 2 * effort.enough_judged)
         now = time.time()
-        validation = self._validation(folds, self._progress(VERDICT_SHARE, 0.0))
+        validation = self._validation(folds)
         validation = replace(validation, deadline=now + VERDICT_SHARE * (request.deadline - now))
         self.contest = Contest(problem.sample, self.ways, panel, validation)
         self.not_tried += _cut_short(self.contest.search.run())
@@ -148,13 +152,12 @@ class Fit:
         return self.contest.verdict(self.margin)
 
     def _space(self, way: Imputation, verdict: tuple[Comparison, ...]) -> list[Configuration]:
-        has_gaps = self.contest is not None
-        space = following(way, self.learners, has_gaps)
+        space = following(way, self.learners, self.has_gaps)
         if DEFAULT not in listed(self.request.learners, "learners"):
             return space
         if self.size.rows <= efforts.MOST_ROWS_OF_A_SHORT_TABLE:
             for selector in (Lasso(), SES()):
-                space += following(way, [Ridge("normal")], has_gaps, selector)
+                space += following(way, [Ridge("normal")], self.has_gaps, selector)
             # Few rows may be better off without so many more columns.
             if any(line.name == INDICATORS and line.gain < 0 for line in verdict):
                 space += following(way, efforts.panel(self.size), indicators=False)
@@ -168,7 +171,7 @@ class Fit:
         folds = _enough_folds(problem, n_folds, repeats, enough, self.request.seed)
         return _thinned(folds, problem.sample, effort.most_trained, min(most_validated, 20_000))
 
-    def _validation(self, folds: list[Fold], progress: Listener | None) -> Validation:
+    def _validation(self, folds: list[Fold]) -> Validation:
         problem, request, budget = self.problem, self.request, None
         if request.max_features:
             budget = ColumnBudget(request.max_features, problem.schema.inputs, problem.always)
@@ -181,13 +184,8 @@ class Fit:
             rows_of=problem.texts.rows_of if problem.texts else None,
             fenced=True,
             n_jobs=request.n_jobs,
-            progress=progress,
+            progress=listener(),
         )
-
-    def _progress(self, stop: float, start: float | None = None) -> Listener | None:
-        first = VERDICT_SHARE * (self.contest is not None) if start is None else start
-        listener = self.request.progress
-        return listener and (lambda share: listener(first + share * (stop - first)))
 
     def _search_deadline(self, folds: list[Fold]) -> float:
         """Ends the search early enough for everything that it tried to be refitted."""
@@ -201,7 +199,7 @@ class Fit:
             return None
         by_value = replace(self.problem, units=self.problem.doubtful_units)
         try:
-            validation = self._validation(self._folds(by_value), None)
+            validation = replace(self._validation(self._folds(by_value)), progress=None)
         except MissfitError:  # there are too few values to validate on
             return None
         members = [search.space[index] for index in refitted.indices]
@@ -224,7 +222,15 @@ class Fit:
         budget = efforts.fallback_budget(self.size, effort)
         predicted = model.bounded(self.out_of_fold)
         fitted = fit_fallback(
-            sample, model.schema, folds, predicted, moves, request.metric, budget, request.seed
+            sample,
+            model.schema,
+            folds,
+            predicted,
+            moves,
+            request.metric,
+            budget,
+            request.seed,
+            request.n_jobs,
         )
         if request.deadline == math.inf and efforts.repays_a_stand_in(self.size):
             fitted = with_stand_in(fitted, search, refitted, model.positions)

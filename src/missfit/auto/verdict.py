@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import partial
 
 import numpy as np
 
@@ -10,7 +11,7 @@ from missfit.auto.choices import MEAN_MODE, following
 from missfit.evaluate.calibration import Calibrator
 from missfit.evaluate.verdict import Judgement, PairedGain, judge, paired_gain
 from missfit.learn.base import Learner
-from missfit.long_work import OutOfTime, check_deadline, until
+from missfit.long_work import OutOfTime, check_deadline, in_threads, reporting_to, until
 from missfit.model.findings import BASELINE, INDICATORS, NATIVE, Comparison
 from missfit.model.predictors import probabilities
 from missfit.search.executor import COMPLETE, Search, Validation
@@ -74,14 +75,13 @@ class Contest:
         fold = validation.folds[0]
         rows = fold.train if len(fold.train) < len(sample.y) / 2 else np.arange(len(sample.y))
         alone = Refitter(sample.rows(rows), validation.seed, validation.choose_columns, fenced=True)
-        with until(validation.deadline):
-            return tuple(
-                Comparison(name, *judgement, *self._costs(name, alone))
-                for name, judgement in zip([BASELINE, *gains], judged, strict=True)
-                if gains
-            )
+        names = [BASELINE, *gains] if gains else []
+        with until(validation.deadline), reporting_to(None):
+            costs = list(in_threads(partial(self._costs, alone), names[::-1], validation.n_jobs))
+        lines = zip(names, judged, costs[::-1], strict=False)
+        return tuple(Comparison(name, *judgement, *cost) for name, judgement, cost in lines)
 
-    def _costs(self, name: str, alone: Refitter) -> tuple[float, float, int]:
+    def _costs(self, alone: Refitter, name: str) -> tuple[float, float, int]:
         if name == INDICATORS:
             return 0.0, 0.0, 0
         with suppress(OutOfTime):

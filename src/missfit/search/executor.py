@@ -2,19 +2,20 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import product
 from typing import Any, Self, TypeVar
 
 import numpy as np
-from joblib import Parallel, delayed, effective_n_jobs
+from joblib import effective_n_jobs
 
 from missfit.arrays import Integers, Matrix, Sample
 from missfit.errors import MissfitError
 from missfit.evaluate.bootstrap import hopeless, of_other_settings
 from missfit.evaluate.metrics import Metric
-from missfit.long_work import Listener, part, report, reporting_to, stretches
+from missfit.long_work import Listener, in_threads, part, reporting_to, stretches
 from missfit.search import tasks
 from missfit.search.folds import Fold, truth_of
 from missfit.search.space import Configuration, Imputation
@@ -70,24 +71,30 @@ class Search:
 
     def run(self) -> Self:
         sample, validation = self.sample, self.validation
-        # Threads cost nothing to start, and the kernels and BLAS release the GIL.
-        self._pool = Parallel(validation.n_jobs, prefer="threads", return_as="generator")
-        with explaining_machine_faults(), self._pool, reporting_to(validation.progress):
-            numbers = range(len(validation.folds))
-            self._folds = list(
-                self._pool(delayed(_fold_data)(sample, validation, n) for n in numbers)
-            )
-            imputers = _grouped(self.space, lambda each: each.imputation.name)
-            for members, start, stop in stretches(imputers, len):
-                with part(start, stop):
-                    self._run_imputer(members)
-        del self._folds, self._pool
+        imputers = grouped(self.space, lambda each: each.imputation.name)
+        self._n_jobs = n_jobs = effective_n_jobs(validation.n_jobs)
+        with explaining_machine_faults(), reporting_to(validation.progress):
+            with reporting_to(None):
+                numbers = range(len(validation.folds))
+                fold_data = partial(_fold_data, sample, validation)
+                self._folds = list(in_threads(fold_data, numbers, n_jobs))
+            if min(n_jobs, len(imputers)) > 1 and self._order_is_free():
+                self._n_jobs = max(n_jobs // len(imputers), 1)
+                list(in_threads(self._run_imputer, imputers[::-1], n_jobs))  # the slowest first
+            else:
+                for members, start, stop in stretches(imputers, len):
+                    with part(start, stop):
+                        self._run_imputer(members)
+        del self._folds
         self.status[self.status == RUNNING] = COMPLETE
         self.complete = np.flatnonzero(self.status == COMPLETE)
         if len(self.complete) == 0:
             raise MissfitError(f"No configuration could be fitted. The first {self.status[0]}")
         warn_of_failures(self.space, self.status.tolist())
         return self
+
+    def _order_is_free(self) -> bool:
+        return self.validation.deadline == math.inf and not self.validation.dropping_group
 
     def _deadline(self) -> float:
         finished = (self.folds_done == len(self._folds)).any()
@@ -97,7 +104,7 @@ class Search:
         numbers = list(range(len(self._folds)))
         # A setting that is dropped need not be fitted on the later folds.
         may_spare = self.validation.dropping_group and len(_settings(members)) > 1
-        at_once = effective_n_jobs(self.validation.n_jobs) if may_spare else len(numbers)
+        at_once = self._n_jobs if may_spare else len(numbers)
         rounds = [numbers[first : first + at_once] for first in numbers[::at_once]]
         for folds, start, stop in stretches(rounds, len):
             with part(start, stop):
@@ -122,7 +129,7 @@ class Search:
             self.status[self._index[each]] = causes.get(each.imputation, RUNNING)
         waves = [[number] for number in numbers] if self.validation.dropping_group else [numbers]
         hurried = self.validation.deadline < math.inf
-        batches = _grouped(members, lambda each: hurried and each.learner.kin)
+        batches = grouped(members, lambda each: hurried and each.learner.kin)
         with part(imputing, 1):
             for (batch, wave), start, stop in stretches(list(product(batches, waves)), lambda _: 1):
                 with part(start, stop):
@@ -144,34 +151,31 @@ class Search:
         if settings[0].estimator.stacked:
             outcomes: Iterable[tasks.Outcome] = [tasks.impute(settings, folds, deadline)]
         else:
-            calls = [delayed(tasks.impute)(settings, {n: folds[n]}, deadline) for n in folds]
-            outcomes = self._reported(calls)
+            alone = [{number: fold} for number, fold in folds.items()]
+            outcomes = in_threads(
+                lambda f: tasks.impute(settings, f, deadline), alone, self._n_jobs
+            )
         fills: dict[tuple[Imputation, int], Any] = {}
         for outcome in outcomes:
             fills |= outcome.values
             self.seconds["imputation"] += outcome.seconds["imputation"]
         return fills
 
-    def _reported(self, calls: list[Any]) -> Iterator[tasks.Outcome]:
-        for done, outcome in enumerate(self._pool(calls), 1):
-            report(done / len(calls))
-            yield outcome
-
     def _validate(self, members: list[Configuration], wave: list[int], fills: dict) -> None:
-        branches, n_jobs = _grouped(members, _branch), effective_n_jobs(self.validation.n_jobs)
+        branches, n_jobs = grouped(members, _branch), self._n_jobs
         if len(branches) * len(wave) < 6 * (n_jobs - 1):
-            # Too few to keep the workers busy. Finer tasks repeat some encoding, to the same end.
-            branches = _grouped(members, lambda each: (_branch(each), each.learner.kin))[::-1]
+            # Too few to keep the workers busy. Finer tasks repeat a little work, to the same end.
+            branches = grouped(members, lambda each: (_branch(each), each.learner.encoding))[::-1]
         work = [(number, branch) for branch in branches for number in wave]
         known: dict[int, dict] = {number: {} for number in wave}
         deadline = self._deadline()
-        calls = [
-            delayed(tasks.validate)(
-                branch, self._folds[n], fills.get((branch[0].imputation, n)), known[n], deadline
-            )
-            for n, branch in work
-        ]
-        for outcome, (number, _) in zip(self._reported(calls), work, strict=True):
+
+        def validate(task: tuple[int, list[Configuration]]) -> tasks.Outcome:
+            n, branch = task
+            own_fills = fills.get((branch[0].imputation, n))
+            return tasks.validate(branch, self._folds[n], own_fills, known[n], deadline)
+
+        for outcome, (number, _) in zip(in_threads(validate, work, n_jobs), work, strict=True):
             self._record(outcome, number)
 
     def _record(self, outcome: tasks.Outcome, number: int) -> None:
@@ -231,7 +235,7 @@ def _branch(configuration: Configuration) -> tuple[Imputation, bool]:
     return configuration.imputation, configuration.indicators
 
 
-def _grouped(items: Iterable[T], key: Callable[[T], object]) -> list[list[T]]:
+def grouped(items: Iterable[T], key: Callable[[T], object]) -> list[list[T]]:
     groups = defaultdict(list)
     for item in items:
         groups[key(item)].append(item)

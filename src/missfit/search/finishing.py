@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -10,7 +10,7 @@ from threading import Lock
 from typing import Any
 
 import numpy as np
-from joblib import Parallel, delayed, effective_n_jobs
+from joblib import effective_n_jobs
 
 from missfit.arrays import Integers, Matrix, Sample, Vector
 from missfit.errors import MissfitError
@@ -20,12 +20,12 @@ from missfit.evaluate.effects import gap_outcomes
 from missfit.evaluate.ensemble import blend_calibrations, blended
 from missfit.impute.base import FitJob
 from missfit.learn.design import Design
-from missfit.long_work import OutOfTime, check_deadline, report, until
+from missfit.long_work import OutOfTime, check_deadline, in_threads, until
 from missfit.model.ensemble import Ensemble, Pipeline, Preparation
 from missfit.model.findings import Findings
 from missfit.model.folder import size_bytes
 from missfit.model.model import Model
-from missfit.search.executor import Search
+from missfit.search.executor import Search, grouped
 from missfit.search.space import Configuration, Imputation
 from missfit.search.tasks import explaining_machine_faults
 from missfit.search.training_set import ColumnChoice, TrainingSet
@@ -67,8 +67,7 @@ class Refitter:
         self.training = TrainingSet(learned_from, choose, fenced)
         self.threads = 1  # that one learner may use
         self._prepared: dict[Imputation, Prepared] = {}
-        self._designs: dict[tuple, tuple[Integers, Design]] = {}
-        self._sharing = Lock()  # threads may refit at once, and must find the same shared steps
+        self._sharing = Lock()  # threads may refit at once, and must find the same imputer
 
     @explaining_machine_faults()
     def prepared(self, imputation: Imputation) -> Prepared:
@@ -98,27 +97,31 @@ class Refitter:
             rows[block] = preparation.apply(X[block])
         return rows
 
-    @explaining_machine_faults()
-    def pipeline(self, configuration: Configuration) -> Pipeline:
-        """Its scores are in the target's units, and are not calibrated."""
-        learner, choice = configuration.learner, (configuration.indicators, configuration.selector)
-        key = (configuration.imputation, choice, learner.encoding)
-        with self._sharing:
-            check_deadline()
-            prepared = self.prepared(configuration.imputation)
-            if key not in self._designs:
-                selected, sample = self.training.select(prepared.rows, *choice, self.sample)
-                self._designs[key] = selected, Design(sample, learner.encoding, self.seed)
-        selected, design = self._designs[key]
-        design.threads = self.threads
-        return Pipeline(
-            prepared.preparation,
-            selected,
-            design.features,
-            learner.fit(design),
-            self.training.target_scale,
-            np.full(1, self.training.target_mean),
-        )
+    def pipelines(self, alike: Sequence[Configuration]) -> Iterator[Pipeline]:
+        """For configurations with one `design_key`. Scores are in the target's units."""
+        first, training = alike[0], self.training
+        with explaining_machine_faults():
+            with self._sharing:
+                check_deadline()
+                prepared = self.prepared(first.imputation)
+            choice = first.indicators, first.selector
+            selected, sample = training.select(prepared.rows, *choice, self.sample)
+            design = Design(sample, first.learner.encoding, self.seed)
+            design.threads = self.threads
+            for configuration in alike:
+                yield Pipeline(
+                    prepared.preparation,
+                    selected,
+                    design.features,
+                    configuration.learner.fit(design),
+                    training.target_scale,
+                    np.full(1, training.target_mean),
+                )
+
+
+def design_key(each: Configuration) -> tuple:
+    """Equal for configurations whose learners are given the same rows."""
+    return each.imputation, each.indicators, each.selector, each.learner.encoding
 
 
 @dataclass(frozen=True)
@@ -152,32 +155,33 @@ class Finisher:
         truth, refitter = self.search.truth, self.refitter
         chosen = np.argsort(-weights, kind="stable")[: np.count_nonzero(weights)]
 
-        def pipeline(rank: int) -> Pipeline | None:
-            with suppress(OutOfTime), until(deadline if rank else math.inf):
-                configuration = self.configurations[chosen[rank]]
-                taught = configuration.learner.taught(self.search.lessons[configuration])
-                configuration = replace(configuration, learner=taught)
-                return refitter.pipeline(configuration)
-            return None
+        members = [self._taught(self.configurations[place]) for place in chosen]
+        fitted: dict[int, Pipeline] = {}
 
-        n_jobs, fitted = effective_n_jobs(self.search.validation.n_jobs), []
+        def fit(ranks: list[int]) -> None:
+            pipelines = refitter.pipelines([members[rank] for rank in ranks])
+            with suppress(OutOfTime):
+                for rank in ranks:
+                    with until(deadline if rank else math.inf):
+                        fitted[rank] = next(pipelines)
+
+        groups = grouped(range(len(members)), lambda rank: design_key(members[rank]))
+        if deadline == math.inf:  # the slowest first, so that no core ends up alone with one
+            costs = self.search.learner_seconds[self.search.complete[chosen]]
+            groups.sort(key=lambda ranks: -costs[ranks].sum())
+        n_jobs = effective_n_jobs(self.search.validation.n_jobs)
         if refitter.is_huge:
             n_jobs, refitter.threads = 1, n_jobs
-        # The slowest start first, so that no core is left alone with one at the end.
-        costs = self.search.learner_seconds[self.search.complete[chosen]]
-        order = np.arange(len(chosen)) if deadline < math.inf else np.argsort(-costs)
-        pool = Parallel(n_jobs, require="sharedmem", return_as="generator")
-        for each in pool(map(delayed(pipeline), order)):
-            fitted.append(each)
-            report(len(fitted) / len(chosen))
-        fitted = [fitted[place] for place in order.argsort()]
-        ranks = [rank for rank, each in enumerate(fitted) if each]
+        list(in_threads(fit, groups, n_jobs))
+        ranks = sorted(fitted)
         shares = weights[chosen[ranks]] / weights[chosen[ranks]].sum()
         scores = self.scores[chosen[ranks]]
         calibrations = blend_calibrations(scores, shares, truth)
         pipelines = tuple(
             replace(each, slope=slope * each.slope, offset=slope * each.offset + offset)
-            for each, (slope, offset) in zip(filter(None, fitted), calibrations, strict=True)
+            for each, (slope, offset) in zip(
+                map(fitted.__getitem__, ranks), calibrations, strict=True
+            )
         )
         return Refitted(
             Ensemble(pipelines, shares, truth.is_regression, of_log_odds=not truth.is_regression),
@@ -185,6 +189,10 @@ class Finisher:
             calibrations,
             blended(scores, shares, calibrations, truth),
         )
+
+    def _taught(self, configuration: Configuration) -> Configuration:
+        lessons = self.search.lessons[configuration]
+        return replace(configuration, learner=configuration.learner.taught(lessons))
 
     def by_row(self, refitted: Refitted) -> Matrix:
         """Each row's out-of-fold prediction, averaged over repeats; NaN if it has none."""

@@ -138,12 +138,13 @@ def validate(
             digest.update(array.tobytes())
         data = digest.digest()
         designs: dict[Encoding, tuple[Design, Matrix]] = {}
-        for (kind, encoding, _), relatives in groupby(members, family_of):
+        for (kind, encoding, _), relatives in groupby(_by_encoding(members), family_of):
             family = list(relatives)
             with until(deadline), outcome.attempt(family, tuple(family)):
                 check_deadline()
                 if new := [c.learner for c in family if (data, c.learner) not in known]:
                     if encoding not in designs:
+                        designs.clear()  # each can be several times the table's size
                         design = Design(sample, encoding, fold.seed)
                         designs[encoding] = design, design.features.apply(rows)
                     found = kind.validate(new, *designs[encoding])
@@ -161,6 +162,11 @@ def validate(
                         scores if finite else f"{FAILED}its scores are not finite"
                     )
     return outcome
+
+
+def _by_encoding(members: list[Configuration]) -> list[Configuration]:
+    encodings = [each.learner.encoding for each in members]
+    return sorted(members, key=lambda each: encodings.index(each.learner.encoding))
 
 
 def family_of(configuration: Configuration) -> tuple[type[Learner], Encoding, str]:
