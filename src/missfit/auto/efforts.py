@@ -29,7 +29,7 @@ class Effort:
     repeated_columns: int  # columns times outputs times repeats of the verdict's folds, at most
     enough_validated: int  # rows, after which further folds are not run
     most_trained: int  # rows in a fold of the search; the refit has them all
-    trees: int  # in a forest
+    trees: int  # in a fold's forest; the refit has twice as many
     most_centres: int  # of a kernel machine
     pace: float  # of boosting, as a multiple of the usual rate
     fallback: FallbackBudget  # for a long table of up to 50 columns
@@ -51,7 +51,7 @@ QUICK = Effort(
     repeated_columns=0,
     enough_validated=3000,
     most_trained=60_000,
-    trees=100,
+    trees=50,
     most_centres=600,
     pace=1.2,
     fallback=_fallback(2, 3, 20_000, rounds=130, leaves=24),
@@ -63,9 +63,9 @@ STANDARD = Effort(
     enough_judged=2000,
     most_judged_on=3000,
     repeated_columns=45,
-    enough_validated=4000,
+    enough_validated=5000,
     most_trained=80_000,
-    trees=200,
+    trees=100,
     most_centres=1200,
     pace=0.8,
     fallback=_fallback(2, 8, 60_000, rounds=300, leaves=40),
@@ -79,7 +79,7 @@ THOROUGH = Effort(
     repeated_columns=400,
     enough_validated=20_000,
     most_trained=200_000,
-    trees=500,
+    trees=250,
     most_centres=3000,
     pace=0.5,
     fallback=_fallback(5, 12, 200_000, rounds=600, leaves=64),
@@ -144,11 +144,11 @@ def portfolio(size: Size, effort: Effort, hurried: bool) -> list[Learner]:
     if size.rows >= LEAST_ROWS_OF_A_HUGE_TABLE:
         return list(boosting)
     linear = [Ridge("normal", 3.0), Ridge("ramps", 3.0)]
-    forests = [_extra_trees(size, effort.trees)]
+    forests = [replace(_extra_trees(size, effort.trees), finer=2)]
     if _is_short(size):
         linear = [Ridge("normal", penalty) for penalty in (0.3, 3.0, 30.0)]
         linear += [Ridge("ramps", penalty) for penalty in (1.0, 10.0)]
-        forests.insert(0, Forest(trees=effort.trees, min_leaf=forests[0].min_leaf))
+        forests.insert(0, Forest(trees=effort.trees, min_leaf=forests[0].min_leaf, finer=2))
     return [*linear, *boosting, *forests, *_kernels(size, effort), *_networks(size, effort)]
 
 
@@ -219,7 +219,7 @@ def _long_boosting(size: Size, effort: Effort) -> list[Boosting]:
             rate=rate * effort.pace,
             min_leaf=round(setting.min_leaf * growth),
             stops_early=True,
-            finer=1.0 if huge else 2.0,
+            finer=1 if huge else 2,
             together=TREES_OF_A_HUGE_TABLE_AT_ONCE if huge else 1,
         )
 
@@ -230,7 +230,10 @@ def _long_boosting(size: Size, effort: Effort) -> list[Boosting]:
     derived = [shape(32, 0.25, bins=8, encoding="derived")]
     if effort.level:
         plain += [shape(5, 0.3, 0.1, bins=255), shape(16, 0.5, bins=32)]
-        derived.append(shape(12, 0.2, bins=64, encoding="derived"))
+        derived += [
+            shape(12, 0.2, bins=64, encoding="derived"),
+            shape(24, 0.1, bins=12, encoding="crossed"),
+        ]
     if effort.level > 1:
         plain.append(shape(128, 0.8, random_cuts=True, min_leaf=1, row_share=0.7))
         derived += [
@@ -250,7 +253,7 @@ def _kernels(size: Size, effort: Effort) -> list[KernelRidge]:
         kernels += [replace(smooth, rounds=2), replace(close, encoding="ramps")]
         if effort.level or size.rows <= MOST_ROWS_FOR_QUICK_KERNELS:
             kernels.append(replace(close, encoding="ramps", rounds=0))
-    if effort.level > 1:
+    if effort.level and not _is_short(size):
         kernels.insert(2, replace(close, rounds=0))
     return kernels
 
@@ -273,13 +276,13 @@ def _networks(size: Size, effort: Effort) -> list[Learner]:
     """One that decay keeps smooth, and one that follows the rows closely and so errs otherwise."""
     if not effort.level or size.rows < LEAST_ROWS_FOR_NETWORKS:
         return []
-    members = 1 if effort.level == 1 else 4
+    members = 1 if effort.level == 1 else 3
     smooth = Network(
-        members=members, epochs=16, dropout=0.1, decay=2.0, most_steps=6000, device="auto"
+        members=members, epochs=16, dropout=0.1, decay=2.0, most_steps=6000, device="auto", finer=3
     )
     if _is_short(size):
-        return [replace(smooth, members=2 * members, epochs=20, batch_rows=64)]
+        return [replace(smooth, members=2 * members, epochs=20, batch_rows=64, finer=2)]
     close = replace(smooth, encoding="normal", epochs=30, rate=0.005, decay=0.5)
     if effort.level == 1:
         return [smooth, close]
-    return [smooth, replace(close, decay=2.0), replace(close, members=2, width=255, epochs=60)]
+    return [smooth, replace(close, decay=2.0), replace(close, members=1, width=255, epochs=60)]

@@ -164,7 +164,8 @@ def with_stand_in(
         choose_columns=FixedColumns(positions[fallback.inputs != lacks]),
         progress=None,
     )
-    members = [search.space[index] for index in refitted.indices[:STAND_IN_MEMBERS]]
+    heaviest = [search.space[index] for index in refitted.indices[:STAND_IN_MEMBERS]]
+    members = [replace(each, learner=replace(each.learner, finer=1)) for each in heaviest]
     finisher = Finisher(Search(search.sample, members, validation).run())
     truth, metric = finisher.search.truth, validation.metric
     without = finisher.refit(blend_weights(finisher.scores, truth))

@@ -1,7 +1,7 @@
 """What every learner must provide."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 from missfit.arrays import Matrix, Task
@@ -20,6 +20,8 @@ class Learner:
     takes_gaps: ClassVar[bool] = False
 
     encoding: Encoding = "standard"
+    # A refit averages out more chance than a fold needs to: by this many times the trees or networks.
+    finer: int = field(default=1, kw_only=True)
 
     def fit(self, design: "Design") -> Predictor:
         raise NotImplementedError
@@ -47,5 +49,5 @@ class Learner:
 
     def settings(self) -> dict[str, Any]:
         """The fields that tell this setting from the default one."""
-        values = {field: getattr(self, field.name) for field in fields(self)}
-        return {field.name: value for field, value in values.items() if value != field.default}
+        values = {each: getattr(self, each.name) for each in fields(self)}
+        return {each.name: value for each, value in values.items() if value != each.default}

@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from missfit.learn.design import Design
 
 ROUNDS_A_CHECK = 10
+LONGER = 1.2  # a refit has the watched rows too, and a blend forgives a little overfitting
 # Trees times rows times outputs, about a tenth of a second: the kernel can't be interrupted.
 ROWS_A_CALL = 2_000_000
 PATIENCE = 40  # rounds without improvement that end a training, and a tenth of those so far
@@ -52,7 +53,6 @@ class Boosting(Learner):
     bins: int = 63
     random_cuts: bool = False
     stops_early: bool = False
-    finer: float = 1.0
     together: int = 1  # trees that are grown on the same gradients, and so can be at the same time
 
     def __post_init__(self) -> None:
@@ -74,7 +74,7 @@ class Boosting(Learner):
         """A lesson is a fold's best number of rounds, scaled to the refit's number of rows."""
         if not lessons:
             return self
-        rounds = math.ceil(self.finer * min(fmean(lessons), self.rounds))
+        rounds = math.ceil(self.finer * min(LONGER * fmean(lessons), self.rounds))
         return replace(self, rounds=rounds, rate=self.rate / self.finer, stops_early=False)
 
     @classmethod

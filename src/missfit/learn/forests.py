@@ -1,7 +1,8 @@
 """Decision trees, random forests and extremely randomised trees, on the one forest kernel."""
 
-from dataclasses import dataclass
-from typing import ClassVar
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import ClassVar, Self
 
 import numpy as np
 
@@ -25,6 +26,9 @@ class Forest(Learner):
     min_leaf: int = 1
     max_features: float | str = "sqrt"
     most_rows: int = UNLIMITED  # that a tree draws
+
+    def taught(self, lessons: Sequence[float]) -> Self:
+        return replace(self, trees=self.finer * self.trees)
 
     def fit(self, design: Design) -> Predictor:
         n_rows, n_columns = design.X.shape

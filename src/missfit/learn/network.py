@@ -1,7 +1,8 @@
 """A neural learner: the mean of a few small dense networks, trained together in one loop."""
 
-from dataclasses import dataclass
-from typing import ClassVar
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import ClassVar, Self
 
 import numpy as np
 
@@ -19,6 +20,9 @@ class Network(Learner, Supervision):
     name: ClassVar[str] = "network"
 
     encoding: Encoding = "neural"
+
+    def taught(self, lessons: Sequence[float]) -> Self:
+        return replace(self, members=self.finer * self.members)
 
     def fit(self, design: Design) -> Networks:
         from missfit.networks.supervised import train  # torch takes seconds to import

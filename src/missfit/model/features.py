@@ -117,7 +117,9 @@ class Ramps:
     @classmethod
     def fit(cls, X: Matrix, columns: Integers, most: int, *, spare_ties: bool) -> Self:
         """With `spare_ties`, a value that many rows share doesn't use up the others' ramps."""
-        count = int(np.clip(MOST_RAMP_COLUMNS // max(len(columns), 1), 1, most))
+        count = int(
+            np.clip(_affordable(MOST_RAMP_COLUMNS, len(X)) // max(len(columns), 1), 1, most)
+        )
         places = (np.linspace(0.005, 0.995, count + 1) * len(X)).astype(int)
         ordered = np.sort(X[:, columns], axis=0)
         knots = ordered[places]
@@ -198,8 +200,13 @@ def _warped(X: Matrix, warps: tuple[Warp, ...]) -> Matrix:
     return X
 
 
+def _affordable(n_columns: int, n_rows: int) -> int:
+    """A long table gets fewer columns, down to a third, which bounds an encoding's memory."""
+    return max(min(n_columns, n_columns * 20_000 // n_rows), n_columns // 3)
+
+
 def _levels_within_budget(levels: Integers, n_rows: int) -> int:
     """The most levels a category may keep for one-hot coding to stay affordable."""
-    budget = MOST_ONE_HOT_COLUMNS if n_rows <= 20_000 else MOST_ONE_HOT_COLUMNS // 4
+    budget = _affordable(MOST_ONE_HOT_COLUMNS, n_rows)
     limits = (128, 64, 32, 16, 8, 4)
     return next((most for most in limits if np.minimum(levels, most).sum() <= budget), 2)
