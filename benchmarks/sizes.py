@@ -4,6 +4,7 @@ Both are shown as ratios to the first system. Defaults may be chosen on `--roles
 """
 
 import argparse
+import sys
 import warnings
 
 import pandas as pd
@@ -22,15 +23,16 @@ def main(arguments: list[str] | None = None) -> None:
     options = parser.parse_args(arguments)
     warnings.simplefilter("ignore")
     for most_rows in options.rows:
-        lines = [
-            {"role": role, "table": split.name, "system": system}
-            | {"error": error(split, result["test"])}
-            | {name: result[name] for name in ("seconds", "row_seconds")}
-            for role in options.roles
-            for split in long_splits(role, most_rows=most_rows)
-            if split.name in (options.only or [split.name])
-            for system, result in results(options.systems, split, options.work).items()
-        ]
+        lines = []
+        for role in options.roles:
+            for split in long_splits(role, most_rows=most_rows):
+                if split.name not in (options.only or [split.name]):
+                    continue
+                for system, result in results(options.systems, split, options.work).items():
+                    line = {"role": role, "table": split.name, "system": system}
+                    line["error"] = error(split, result["test"])
+                    lines.append(line | {name: result[name] for name in ("seconds", "row_seconds")})
+                    print(most_rows, *lines[-1].values(), file=sys.stderr, flush=True)
         wide = pd.DataFrame(lines).pivot(index=["role", "table"], columns="system")
         ratios = wide.div(wide.xs(options.systems[0], axis=1, level=1), level=0)
         print(f"\n{most_rows:,} rows", wide[["error", "seconds"]].round(5).to_string(), sep="\n")

@@ -17,6 +17,7 @@ from missfit import AutoClassifier, AutoRegressor
 from missfit.auto.efforts import EFFORTS
 
 ERROR_METRICS = {"binary": "roc_auc", "multiclass": "log_loss", "regression": "rmse"}
+MOST_SECONDS_OF_A_PEER = 1800.0
 
 
 def error(split: Split, predictions: object) -> float:
@@ -79,10 +80,16 @@ def peer(
 def results(
     systems: Sequence[str], split: Split, work: Path, metrics: Mapping[str, str] = ERROR_METRICS
 ) -> dict[str, dict]:
-    return {
-        system: ours(split, system) if system in EFFORTS else peer(system, split, work, metrics)
-        for system in systems
-    }
+    """`autogluon_best` gets four times the seconds of the system before it."""
+    found: dict[str, dict] = {}
+    seconds = MOST_SECONDS_OF_A_PEER
+    for system in systems:
+        is_ours = system in EFFORTS
+        found[system] = (
+            ours(split, system) if is_ours else peer(system, split, work, metrics, seconds=seconds)
+        )
+        seconds = min(4 * found[system]["seconds"], MOST_SECONDS_OF_A_PEER)
+    return found
 
 
 def add_work_option(parser: argparse.ArgumentParser) -> None:

@@ -17,9 +17,11 @@ from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted, column_or_1d
 from threadpoolctl import threadpool_limits
 
+from missfit.arrays import n_outputs_for
 from missfit.auto.choices import listed
 from missfit.auto.efforts import EFFORTS
 from missfit.auto.fitting import Fit, Request
+from missfit.auto.memory import check_memory
 from missfit.auto.problem import Problem
 from missfit.errors import MissfitError, MissfitWarning, unknown_choice
 from missfit.evaluate.metrics import Metric, metric_for
@@ -98,6 +100,7 @@ class _Auto(Answers, BaseEstimator):
         if isinstance(y, np.ndarray) and y.ndim == 2:
             y = column_or_1d(y, warn=True)
         target = Target.infer(y, self.task, getattr(self, "positive", None), self.read_options)
+        check_memory(*table.shape, n_outputs_for(target.n_classes))
         weights = None if sample_weight is None else row_weights(sample_weight, len(table))
         seed = self.random_state
         if not isinstance(seed, Integral):

@@ -39,7 +39,7 @@ from missfit.tables import Target
 # Shares of the search's time that the statistics and the fallback take, and that a refit takes
 # beyond its rows'.
 CLOSING_SHARE = 0.35
-REFIT_ALLOWANCE = 1.5
+REFIT_ALLOWANCE = 2.0
 VERDICT_SHARE = 0.3  # of the time limit, and of the progress bar
 SEARCH_ENDS, REFIT_ENDS = 0.7, 0.9  # on the progress bar
 

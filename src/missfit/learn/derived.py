@@ -110,21 +110,26 @@ def _crosses(
         np.empty(0, np.int64),
         np.empty((0, 0)),
     )
-    keys, inverse = np.unique(empty.keys_of(sample.X), return_inverse=True)
-    inverse = inverse.reshape(len(sample.y), -1)
     targets = sample.targets() - sample.targets().mean(axis=0)
     # Of several classes, the one direction in which rows differ most.
     target = targets @ np.linalg.svd(targets.T @ targets)[0][:, 0] / (targets.std() or 1.0)
-    cells = inverse * CROSS_FITS + cross_fit_parts(len(target), seed)[:, None]
-    size = len(keys) * CROSS_FITS
-    counts = np.bincount(cells.ravel(), minlength=size).reshape(-1, CROSS_FITS)
-    sums = np.bincount(cells.ravel(), target.repeat(cells.shape[1]), size).reshape(counts.shape)
-    key_sums, key_counts = sums.sum(axis=1, keepdims=True), counts.sum(axis=1, keepdims=True)
+    parts = cross_fit_parts(len(target), seed)
+    found = (_key_means(row_keys, target, parts) for row_keys in empty.keys_of(sample.X))
+    keys, means, own = zip(*found, strict=True)
+    table = np.concatenate([*means, [0.0]], dtype=np.float32)[:, None]
+    return replace(empty, keys=np.concatenate(keys), table=table), np.array(own).T
 
-    def means(sums: Matrix, counts: Integers) -> Matrix:
+
+def _key_means(
+    row_keys: Integers, target: Vector, parts: Integers
+) -> tuple[Integers, Vector, Vector]:
+    """The keys that are kept, their mean targets, and each row's mean without its own part."""
+    keys, key, counts = np.unique(row_keys, return_inverse=True, return_counts=True)
+    sums, cell = np.bincount(key, target), key * CROSS_FITS + parts
+
+    def means(sums: Vector, counts: Integers) -> Vector:
         return (counts >= LEAST_ROWS_A_KEY) * sums / (counts + PRIOR_ROWS)
 
-    kept = key_counts[:, 0] >= LEAST_ROWS_A_KEY
-    table = np.vstack([means(key_sums, key_counts)[kept], [0.0]]).astype(np.float32)
-    own = means(key_sums - sums, key_counts - counts).ravel()[cells]
-    return replace(empty, keys=keys[kept], table=table), own
+    own = means(sums[key] - np.bincount(cell, target)[cell], counts[key] - np.bincount(cell)[cell])
+    kept = counts >= LEAST_ROWS_A_KEY
+    return keys[kept], means(sums, counts)[kept], own.astype(np.float32)

@@ -15,9 +15,10 @@ from missfit.arrays import Integers, Matrix, Vector
 from missfit.learn.base import Learner
 from missfit.learn.design import Design
 from missfit.long_work import check_deadline
-from missfit.model.predictors import KERNEL_CELLS, Kernel, KernelMachine, squared_lengths
+from missfit.model.predictors import Kernel, KernelMachine, squared_lengths
 
 ROUNDING = 2e-5  # of a diagonal entry: more than single precision's errors can take from it
+KERNEL_CELLS = 1 << 21  # that are held at once
 MOST_GRADIENT_ROWS = 500
 MOST_GRADIENT_OUTPUTS = 10
 # The machines that only say how much each column matters can be rough.

@@ -1,10 +1,12 @@
 """Columns made from several others, which trees could only approximate with many splits."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from missfit.arrays import Integers, Matrix, Vector
+from missfit.kernels import compiled
 from missfit.model.packing import stored
 
 CODES = 1 << 14  # a crossed column's values, with one code to spare for any other
@@ -51,16 +53,32 @@ class Crosses:
     table: Matrix  # a row for each key, then one for any other
 
     def keys_of(self, X: Matrix) -> Integers:
-        codes = np.empty((len(X), len(self.columns)), np.int64)
-        for place, (column, known) in enumerate(zip(self.columns, self.values, strict=True)):
-            codes[:, place] = _places(X[:, column], known)
-        keys = np.arange(len(self.members))
+        """(crosses, rows)."""
+        codes = _places(X[:, self.columns].T.astype(np.float64, order="C"), *self._known_values)
+        keys = np.arange(len(self.members))[:, None]
         for member in self.members.T:
-            keys = keys * CODES + codes[:, member]
+            keys = keys * CODES + codes[member]
         return keys
 
     def apply(self, X: Matrix) -> Matrix:
-        return self.table[_places(self.keys_of(X), self.keys)].reshape(len(X), -1)
+        edges = self._edges_of_keys
+        places = _places(self.keys_of(X), np.asarray(self.keys, np.int64), edges) + edges[:-1, None]
+        return self.table[np.where(places < edges[1:, None], places, -1).T].reshape(len(X), -1)
+
+    @cached_property
+    def _known_values(self) -> tuple[Vector, Integers]:
+        edges = np.cumsum([0, *map(len, self.values)])
+        return np.concatenate(self.values, dtype=np.float64), edges
+
+    @cached_property
+    def _edges_of_keys(self) -> Integers:
+        return np.searchsorted(self.keys, np.arange(len(self.members) + 1) * CODES**3)
+
+    def check(self) -> None:
+        if len(self.columns) != len(self.values) or self.members.shape[1:] != (3,):
+            raise ValueError("the crosses' columns, values and members don't fit together")
+        if any(known.ndim != 1 for known in (self.keys, *self.values)):
+            raise ValueError("the crosses' keys and values must be lists")
 
     def sources(self) -> Integers:
         return self.columns
@@ -104,9 +122,16 @@ class Projections:
 Derived = Combinations | Crosses | GroupContrasts | Projections
 
 
-def _places(values: np.ndarray, known: np.ndarray) -> Integers:
-    """Each value's place among the sorted `known` ones, or their count for any other value."""
-    if len(known) == 0:
-        return np.zeros(values.shape, np.int64)
-    places = np.searchsorted(known, values)
-    return np.where(known.take(places, mode="clip") == values, places, len(known))
+@compiled
+def _places(wanted: np.ndarray, known: np.ndarray, edges: Integers) -> Integers:
+    """Row j of `wanted` is sought in the sorted part j of `known`. A miss gets the part's size."""
+    places = np.empty(wanted.shape, np.int64)
+    for j in range(len(wanted)):
+        own = known[edges[j] : edges[j + 1]]
+        for i in range(wanted.shape[1]):
+            value, place, size = wanted[j, i], 0, len(own)
+            while size > 1:  # without a branch on the data, unlike `np.searchsorted`
+                place += (size // 2) * (own[np.uint64(place + size // 2)] <= value)
+                size -= size // 2
+            places[j, i] = place if size and own[place] == value else len(own)
+    return places

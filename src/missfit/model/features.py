@@ -1,12 +1,14 @@
 """The numeric columns that a learner sees, made from numbers and category codes."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from statistics import NormalDist
 from typing import Literal, Self
 
 import numpy as np
 
 from missfit.arrays import Integers, Matrix, Sample, Vector
+from missfit.kernels import compiled
 from missfit.model.derived import Derived
 from missfit.model.packing import stored
 from missfit.model.scaling import OneHot
@@ -77,10 +79,6 @@ class LevelMeans:
             return cls(column, table), table[codes]
         from_others = (level_sums - sums) / (level_counts - counts + PRIOR_ROWS) @ directions
         return cls(column, table), from_others[part, codes]
-
-    def apply(self, X: Matrix) -> Matrix:
-        codes = X[:, self.column]
-        return self.table[np.where(np.isnan(codes), -1, codes).astype(np.intp)]
 
 
 @stored("warp")
@@ -168,7 +166,7 @@ class Features:
         warped = numbers.tolist() if encoding in ("normal", "neural") else []
         warps, most_ramps = tuple(Warp.fit(X, j) for j in warped), MOST_RAMPS.get(encoding, 0)
         fitted = [LevelMeans.fit(sample, column, seed) for column in averaged.tolist()]
-        X = _warped(X, warps)
+        X = _JoinedWarps(warps).apply(X)
         ramps = Ramps.fit(
             X, numbers if most_ramps else numbers[:0], most_ramps, spare_ties=encoding == "neural"
         )
@@ -177,9 +175,27 @@ class Features:
         return features, np.hstack(parts, dtype=X.dtype)
 
     def apply(self, X: Matrix) -> Matrix:
-        X = _warped(X, self.warps)
-        steps = (self.one_hot, self.ramps, *self.means, *self.derived)
-        return np.hstack([step.apply(X) for step in steps])
+        X = self._joined_warps.apply(X)
+        plain = self.one_hot.apply(X), self.ramps.apply(X), self._level_means(X)
+        return np.hstack([*plain, *(step.apply(X) for step in self.derived)])
+
+    @cached_property
+    def _joined_warps(self) -> "_JoinedWarps":
+        return _JoinedWarps(self.warps)
+
+    def _level_means(self, X: Matrix) -> Matrix:
+        """All at once: with one row, a call for each column would cost more than all else."""
+        if not self.means:
+            return X[:, :0]
+        sources, starts, gap_codes, cells = self._joined_means
+        return cells[starts + np.fmin(X[:, sources], gap_codes).astype(np.intp)]
+
+    @cached_property
+    def _joined_means(self) -> tuple[Integers, Integers, Integers, Vector]:
+        outputs = [(each.column, own) for each in self.means for own in each.table.T]
+        sizes = np.array([len(own) for _, own in outputs])
+        cells = np.concatenate([own for _, own in outputs])
+        return np.array([column for column, _ in outputs]), sizes.cumsum() - sizes, sizes - 1, cells
 
     def sources(self) -> Integers:
         """The input column behind each output column that is not derived."""
@@ -193,11 +209,34 @@ class Features:
         return np.concatenate([plain, *(step.sources() for step in self.derived)])
 
 
-def _warped(X: Matrix, warps: tuple[Warp, ...]) -> Matrix:
-    X = X.copy() if warps else X
-    for warp in warps:
-        X[:, warp.column] = np.interp(X[:, warp.column], *warp.knots)
-    return X
+class _JoinedWarps:
+    def __init__(self, warps: tuple[Warp, ...]) -> None:
+        self.columns = np.array([warp.column for warp in warps], np.intp)
+        self.edges = np.cumsum([0, *(warp.knots.shape[1] for warp in warps)])
+        self.knots = np.hstack([np.empty((2, 0)), *(warp.knots for warp in warps)], dtype=float)
+
+    def apply(self, X: Matrix) -> Matrix:
+        if len(self.columns):
+            X, numbers = X.copy(), X[:, self.columns].T.astype(float, order="C")
+            X[:, self.columns] = _interpolated(numbers, self.knots, self.edges).T
+        return X
+
+
+@compiled
+def _interpolated(values: Matrix, knots: Matrix, edges: Integers) -> Matrix:
+    """`np.interp` of each row, in place, on its own part of `knots`."""
+    for j in range(len(values)):
+        given, made = knots[0, edges[j] : edges[j + 1]], knots[1, edges[j] : edges[j + 1]]
+        for i in range(values.shape[1] if len(given) else 0):
+            value, below = values[j, i], 0
+            for knot in given:
+                below += knot <= value
+            if 0 < below < len(given):
+                share = (value - given[below - 1]) / (given[below] - given[below - 1])
+                values[j, i] = made[below - 1] + share * (made[below] - made[below - 1])
+            elif value == value:
+                values[j, i] = made[max(below - 1, 0)]
+    return values
 
 
 def _affordable(n_columns: int, n_rows: int) -> int:

@@ -15,10 +15,11 @@ from missfit.model.foreign import Foreign
 from missfit.model.packing import stored
 from missfit.model.trees import Trees
 
-KERNEL_CELLS = 1 << 21
+
 KERNELS = ("linear", "polynomial", "rbf", "laplace")
 MOST_DEGREE = 10
 ROWS_A_BLOCK = 32
+KERNEL_CELLS_IN_CACHE, NETWORK_ROWS = 1 << 17, 256  # that are predicted at once
 
 
 def probabilities(scores: Matrix) -> Matrix:
@@ -144,9 +145,17 @@ class KernelMachine:
     intercept: Vector
 
     def scores(self, X: Matrix) -> Matrix:
-        blocks = np.array_split(X, 1 + len(X) * len(self.centres) // KERNEL_CELLS)
-        sums = [self.kernel.between(b * self.scale, self.centres) @ self.weights for b in blocks]
+        X, size = X * self.scale, max(KERNEL_CELLS_IN_CACHE // max(len(self.centres), 1), 1)
+        sums = [
+            self.kernel.of(block @ self.centres.T, squared_lengths(block), self._centres_squared)
+            @ self.weights
+            for block in (X[first : first + size] for first in range(0, max(len(X), 1), size))
+        ]
         return np.concatenate(sums) + self.intercept
+
+    @cached_property
+    def _centres_squared(self) -> Vector:
+        return squared_lengths(self.centres)
 
     def reads(self) -> Integers:
         return np.arange(len(self.scale))
@@ -160,9 +169,13 @@ class Networks:
     weights: tuple[Matrix, ...]  # (networks, outputs, inputs + 1) a layer, the biases last
 
     def scores(self, X: Matrix) -> Matrix:
+        blocks = range(0, max(len(X), 1), NETWORK_ROWS)
+        return np.concatenate([self._forward(X[first : first + NETWORK_ROWS]) for first in blocks])
+
+    def _forward(self, X: Matrix) -> Matrix:
         values = X.T
         for depth, layer in enumerate(self._layers):
-            values = layer[:, :, :-1] @ (np.maximum(values, 0) if depth else values)
+            values = layer[:, :, :-1] @ (np.maximum(values, 0, out=values) if depth else values)
             values += layer[:, :, -1:]
         return values.mean(axis=0).T
 

@@ -15,6 +15,8 @@ LEAF = -1
 GAPS_GO_LEFT = 1
 TESTS_EQUALITY = 2
 ROWS_IN_CACHE = 256
+# Small trees are faster where a block of rows meets every split, 8 or 16 rows to an instruction.
+MOST_SWEPT_LEAVES, LEAST_SWEPT_ROWS = 100, 48
 
 
 @stored("trees")
@@ -60,6 +62,7 @@ class Trees:
         if X.ndim != 2 or X.shape[1] != self.n_features:
             raise ValueError(f"the trees read {self.n_features} columns, not shape {X.shape}")
         total = np.zeros((len(X), self.n_outputs))
+        small = len(self.values) <= MOST_SWEPT_LEAVES * len(self.roots)
         _add_leaves(
             np.array(X, np.float32, order="C"),
             self.roots,
@@ -69,6 +72,7 @@ class Trees:
             self.child,
             self.flags,
             self.values,
+            small and len(X) >= LEAST_SWEPT_ROWS,
             total,
         )
         return total
@@ -115,33 +119,65 @@ def _add_leaves(
     child: NDArray[np.int32],
     flags: NDArray[np.uint8],
     values: NDArray[np.float32],
+    sweeps: bool,
     total: Matrix,
 ) -> None:
-    # Rows descend a tree together, a level at a time. No step then waits for the one before it,
-    # and no branch depends on the data.
-    at = np.empty(ROWS_IN_CACHE, np.uint32)
-    descending = np.empty(ROWS_IN_CACHE, np.uint32)
+    at, waiting = np.empty(ROWS_IN_CACHE, np.uint32), np.empty(ROWS_IN_CACHE, np.uint32)
+    row_of = np.empty(ROWS_IN_CACHE, np.uint32)
+    columns = np.empty((X.shape[1] * sweeps, ROWS_IN_CACHE), np.float32)
     for first in range(0, len(X), ROWS_IN_CACHE):
-        block = X[first : first + ROWS_IN_CACHE]
-        block_total = total[first : first + ROWS_IN_CACHE]
-        for tree in range(len(roots)):
-            for i in range(len(block)):
-                at[i] = roots[tree]
-                descending[i] = i
-            n_descending = len(block) if feature[roots[tree]] != LEAF else 0
+        block, block_total = X[first : first + ROWS_IN_CACHE], total[first : first + ROWS_IN_CACHE]
+        n_rows = len(block)
+        for j in range(len(columns)):
+            for i in range(n_rows):
+                columns[j, i] = block[i, j]
+        # A lane is one row in one tree. Few rows fill the lanes with several trees.
+        at_once = 1 if sweeps else ROWS_IN_CACHE // n_rows
+        for lane in range(at_once * n_rows):
+            row_of[lane] = lane % n_rows
+        for start in range(0, len(roots), at_once):
+            n_trees = min(at_once, len(roots) - start)
+            for tree in range(n_trees):
+                for i in range(n_rows):
+                    at[np.uint32(tree * n_rows + i)] = roots[start + tree]
+            waiting[0], budget = roots[start], 2 * MOST_SWEPT_LEAVES
+            n_waiting = int(sweeps and feature[roots[start]] != LEAF)
+            while n_waiting and budget:  # what is left of a larger tree is descended below
+                n_waiting, budget = n_waiting - 1, budget - 1
+                node = waiting[n_waiting]
+                cells, left = columns[np.uint32(feature[node])], np.uint32(child[node])
+                limit, flag = threshold[node], flags[node]
+                for i in range(n_rows):
+                    goes_to = left if _goes_left(cells[i], limit, flag) else np.uint32(left + 1)
+                    at[i] = goes_to if at[i] == node else at[i]
+                for side in range(2):
+                    waiting[n_waiting] = left + side
+                    n_waiting += feature[left + side] != LEAF
+            # Lanes descend together, a level at a time. No step then waits for the one before it,
+            # and no branch depends on the data.
+            n_descending = 0
+            for lane in range(n_trees * n_rows if n_waiting or not sweeps else 0):
+                waiting[n_descending] = lane
+                n_descending += feature[at[lane]] != LEAF
             while n_descending:
                 kept = 0
                 for position in range(n_descending):
-                    row = descending[position]
-                    node = at[row]
-                    value = block[row, np.uint32(feature[node])]
-                    below = (value < threshold[node]) & (flags[node] & TESTS_EQUALITY == 0)
-                    gap = (value != value) & (flags[node] & GAPS_GO_LEFT != 0)
-                    at[row] = child[node] + 1 - (below | gap | (value == threshold[node]))
-                    descending[kept] = row
-                    kept += feature[at[row]] != LEAF
+                    lane = waiting[position]
+                    node = at[lane]
+                    value = block[row_of[lane], np.uint32(feature[node])]
+                    at[lane] = child[node] + 1 - _goes_left(value, threshold[node], flags[node])
+                    waiting[kept] = lane
+                    kept += feature[at[lane]] != LEAF
                 n_descending = kept
-            for k in range(values.shape[1]):
-                output = np.uint32(first_output[tree] + k)
-                for i in range(len(block)):
-                    block_total[i, output] += values[np.uint32(child[at[i]]), k]
+            for tree in range(n_trees):
+                for k in range(values.shape[1]):
+                    output = np.uint32(first_output[start + tree] + k)
+                    for i in range(n_rows):
+                        leaf = np.uint32(child[at[np.uint32(tree * n_rows + i)]])
+                        block_total[i, output] += values[leaf, k]
+
+
+@compiled
+def _goes_left(value: float, threshold: float, flags: int) -> bool:
+    below = (value < threshold) & (flags & TESTS_EQUALITY == 0)
+    return below | (value == threshold) | ((value != value) & (flags & GAPS_GO_LEFT != 0))
