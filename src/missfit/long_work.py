@@ -10,7 +10,6 @@ from typing import TypeVar
 _deadline: ContextVar[float] = ContextVar("deadline", default=math.inf)
 
 T = TypeVar("T")
-R = TypeVar("R")
 Listener = Callable[[float], None]
 
 _listener: ContextVar[Listener | None] = ContextVar("listener", default=None)
@@ -71,18 +70,24 @@ def stretches(items: Sequence[T], size: Callable[[T], float]) -> Iterator[tuple[
         yield item, start / whole, done / whole
 
 
-def in_threads(work: Callable[[T], R], items: Sequence[T], n_jobs: int | None) -> Iterator[R]:
-    """Each item's result in turn, under this thread's deadline. The share done is reported."""
+def in_parallel(
+    calls: Sequence[Callable[[], T]], n_jobs: int | None, *, anywhere: bool = False
+) -> Iterator[T]:
+    """Each call's result in turn, under this thread's deadline. The share done is reported.
+
+    They run in threads, which cost nothing to start; the kernels and BLAS release the GIL. Calls
+    that may run `anywhere` follow the user's `joblib.parallel_config`, which can name a cluster.
+    """
     from joblib import Parallel, delayed  # a machine that only predicts lacks it
 
+    require = None if anywhere else "sharedmem"
+    pool = Parallel(n_jobs, prefer="threads", require=require, return_as="generator", batch_size=1)
     moment = _deadline.get()
-
-    def run(item: T) -> R:
-        with until(moment), reporting_to(None):
-            return work(item)
-
-    # Threads cost nothing to start, and the kernels and BLAS release the GIL.
-    pool = Parallel(n_jobs, require="sharedmem", return_as="generator", batch_size=1)
-    for done, result in enumerate(pool(map(delayed(run), items)), 1):
-        report(done / len(items))
+    for done, result in enumerate(pool(delayed(_quietly)(call, moment) for call in calls), 1):
+        report(done / len(calls))
         yield result
+
+
+def _quietly(call: Callable[[], T], moment: float) -> T:
+    with until(moment), reporting_to(None):
+        return call()

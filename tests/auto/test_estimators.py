@@ -10,6 +10,7 @@ from sklearn.preprocessing import FunctionTransformer
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from missfit import AutoClassifier, AutoRegressor, MissfitError, MissfitWarning, load
+from missfit.auto import memory
 from missfit.tables import ReadOptions
 from tests.generated import make_table
 
@@ -222,3 +223,15 @@ def test_in_a_pipeline_under_cross_val_score():
 def test_bad_settings_are_refused_by_name(options, message):
     with pytest.raises(MissfitError, match=message):
         AutoClassifier(**options).fit(*make_table())
+
+
+def test_a_table_that_memory_cannot_hold_is_refused_before_any_work(monkeypatch, tmp_path):
+    limit, shares = tmp_path / "memory.max", []
+    monkeypatch.setattr(memory, "CONTAINER_LIMIT", limit)
+    X, y = pd.DataFrame(np.zeros((100_000, 20))), np.arange(100_000) % 2
+    limit.write_text("600000000\n")
+    with pytest.raises(MissfitError, match=r"100,000 rows of 20 columns .* at most 80,645 rows"):
+        quick(progress=shares.append).fit(X, y)
+    assert not shares
+    limit.write_text("max\n")
+    assert memory.memory_bytes() > 600_000_000

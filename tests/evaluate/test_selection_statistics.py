@@ -15,9 +15,11 @@ from missfit.evaluate.bootstrap import (
     preference,
     ranking,
 )
-from missfit.evaluate.ensemble import SHRINKAGE_ROWS, blend
+from missfit.evaluate.calibration import Calibrator
+from missfit.evaluate.ensemble import SHRINKAGE_ROWS, blend, blend_calibrations, blended
 from missfit.evaluate.metrics import METRICS
 from missfit.evaluate.truth import Truth
+from missfit.model.predictors import every_class, log_loss, probabilities
 from tests.generated import make_sample
 
 AUC, R2 = METRICS["auc"], METRICS["r2"]
@@ -138,3 +140,28 @@ def test_blending_noise_is_not_mistaken_for_skill():
         apparent.append(AUC.score(np.tensordot(found.weights, scores, 1), truth))
     assert np.mean(estimates) == pytest.approx(0.5, abs=0.025)
     assert np.mean(apparent) > 0.6
+
+
+@pytest.mark.parametrize("n_classes", [2, 4])
+def test_weights_of_log_odds_have_the_least_penalised_log_loss(n_classes):
+    random = np.random.default_rng(0)
+    y = random.integers(n_classes, size=400).astype(float)
+    truth = Truth.of(Sample(np.empty((400, 0)), np.empty(0, int), y, n_classes))
+    skills = np.array([1.2, 1.0, 0.7, -1.0])[:, None, None]
+    scores = skills * truth.targets + random.normal(size=(4, *truth.targets.shape))
+    calibrator = Calibrator(scores, truth)
+    members, targets = calibrator.scores() - calibrator.usual, every_class(calibrator.softened)
+
+    def loss(w):
+        shares = every_class(probabilities(np.tensordot(w, members, 1) + calibrator.usual))
+        prior = SHRINKAGE_ROWS * np.square(w - w.mean()).sum() + (w.sum() - 1) ** 2
+        return prior / 2 - (targets * np.log(shares)).sum()
+
+    expected = minimize(loss, np.full(4, 0.25), bounds=[(0, None)] * 4, tol=1e-12).x
+    weights = blend(scores, truth, AUC, seed=0).weights
+    np.testing.assert_allclose(weights, expected / expected.sum(), atol=1e-3)
+
+    # Independent members together know more than their mean says, and calibration makes up for it.
+    together = blended(scores, weights, blend_calibrations(scores, weights, truth), truth)
+    plain = probabilities(np.tensordot(weights, calibrator.scores(), 1))
+    assert log_loss(together, truth.targets).mean() < 0.97 * log_loss(plain, truth.targets).mean()

@@ -6,13 +6,16 @@ import numpy as np
 import pandas as pd
 import pytest
 import torch
+from sklearn import linear_model
+from sklearn.decomposition import PCA
 from sklearn.metrics import r2_score
 
 from missfit.arrays import Sample
 from missfit.learn.boosting import Boosting
+from missfit.learn.derived import PROJECTIONS_PENALTY
 from missfit.learn.design import Design
 from missfit.learn.network import Network
-from missfit.model.derived import Combinations, Crosses
+from missfit.model.derived import Combinations, Crosses, Projections
 from missfit.model.features import PRIOR_ROWS
 from missfit.networks import supervised
 from missfit.search.training_set import TrainingSet
@@ -38,7 +41,7 @@ def test_boosting_stops_soon_on_noise_and_late_on_signal():
         lessons.append(design.lessons[setting])
     assert lessons[0] < 100 < 200 < lessons[1]
     taught = replace(setting, finer=2).taught([100, 200])
-    assert (taught.rounds, taught.rate, taught.stops_early) == (300, 0.015, False)
+    assert (taught.rounds, taught.rate, taught.stops_early) == (360, 0.015, False)
 
 
 def test_a_subjects_rows_are_watched_together():
@@ -110,3 +113,32 @@ def test_the_network_learns_a_bend():
     )
     scores = Network(epochs=30).fit(design).scores(design.features.apply(new.X))
     assert r2_score(new.y, scores) > 0.85
+
+
+def test_projections_are_a_ridge_regression_and_the_principal_axes():
+    X = RANDOM.normal(size=(500, 4)).clip(-2.5, 2.5) @ RANDOM.uniform(-0.3, 0.3, (4, 4))
+    y = X @ [1.0, -2.0, 3.0, 1.5] + RANDOM.normal(size=500) / 10
+    step = step_of(Design(Sample(X, np.zeros(4, int), y, 0), "derived", 0), Projections)
+    found = step.apply(X) - step.apply(X).mean(axis=0)
+    ridge = linear_model.Ridge(500 * PROJECTIONS_PENALTY).fit(X, y)
+    np.testing.assert_allclose(found[:, 0], ridge.predict(X) - y.mean(), atol=1e-8)
+    np.testing.assert_allclose(abs(found[:, :0:-1]), abs(PCA().fit_transform(X)), atol=1e-8)
+
+
+@pytest.mark.parametrize("learner", [Boosting(leaves=8), Boosting(leaves=500, min_leaf=1)])
+def test_trees_give_a_row_the_same_alone_as_among_many(learner):
+    design = Design(make_sample("multiclass", 600, gaps=0.2), "ordinal", 0)
+    trees = replace(learner, rounds=100 if learner.leaves < 10 else 3).fit(design)
+    alone = np.concatenate([trees.scores(row[None]) for row in design.X])
+    np.testing.assert_array_equal(trees.scores(design.X), alone)
+    np.testing.assert_array_equal(trees.scores(design.X[:7]), alone[:7])
+
+
+def test_warps_interpolate_as_numpy_does():
+    sample = make_sample("regression", 300)
+    features = Design(sample, "normal", 0).features
+    X = 2 * make_sample("regression", 50, seed=1).X * (sample.levels == 0)
+    for warp in features.warps:
+        found = features.apply(X)[:, features.sources() == warp.column]
+        np.testing.assert_allclose(found[:, 0], np.interp(X[:, warp.column], *warp.knots))
+    assert features.warps

@@ -1,6 +1,7 @@
 """Trains the part of a model that takes new gaps, and measures what each column's loss costs."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -10,7 +11,7 @@ from missfit.evaluate.ensemble import blend_weights
 from missfit.evaluate.metrics import Metric
 from missfit.evaluate.truth import Truth
 from missfit.learn.boosting import Boosting
-from missfit.long_work import check_deadline, in_threads
+from missfit.long_work import check_deadline, in_parallel
 from missfit.model.fallback import (
     Fallback,
     GapHabits,
@@ -94,7 +95,7 @@ def fit_fallback(
         rows = replace(rows, X=scaler.apply(rows.X))
         return _train(rows, taught[train], masker, budget, seed + number, own)
 
-    members = list(in_threads(member, range(len(folds)), n_jobs))
+    members = list(in_parallel([partial(member, n) for n in range(len(folds))], n_jobs))
     held_out = [random.permutation(fold.valid)[:MOST_CHECKED_ROWS] for fold in folds]
     rows_checked = np.concatenate(held_out)
     checked, edges = sample.rows(rows_checked), np.cumsum([len(each) for each in held_out[:-1]])

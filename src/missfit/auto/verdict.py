@@ -11,7 +11,7 @@ from missfit.auto.choices import MEAN_MODE, following
 from missfit.evaluate.calibration import Calibrator
 from missfit.evaluate.verdict import Judgement, PairedGain, judge, paired_gain
 from missfit.learn.base import Learner
-from missfit.long_work import OutOfTime, check_deadline, in_threads, reporting_to, until
+from missfit.long_work import OutOfTime, check_deadline, in_parallel, reporting_to, until
 from missfit.model.findings import BASELINE, INDICATORS, NATIVE, Comparison
 from missfit.model.predictors import probabilities
 from missfit.search.executor import COMPLETE, Search, Validation
@@ -77,11 +77,12 @@ class Contest:
         alone = Refitter(sample.rows(rows), validation.seed, validation.choose_columns, fenced=True)
         names = [BASELINE, *gains] if gains else []
         with until(validation.deadline), reporting_to(None):
-            costs = list(in_threads(partial(self._costs, alone), names[::-1], validation.n_jobs))
+            slowest_first = [partial(self._costs, name, alone) for name in names[::-1]]
+            costs = list(in_parallel(slowest_first, validation.n_jobs))
         lines = zip(names, judged, costs[::-1], strict=False)
         return tuple(Comparison(name, *judgement, *cost) for name, judgement, cost in lines)
 
-    def _costs(self, alone: Refitter, name: str) -> tuple[float, float, int]:
+    def _costs(self, name: str, alone: Refitter) -> tuple[float, float, int]:
         if name == INDICATORS:
             return 0.0, 0.0, 0
         with suppress(OutOfTime):

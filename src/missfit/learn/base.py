@@ -20,7 +20,7 @@ class Learner:
     takes_gaps: ClassVar[bool] = False
 
     encoding: Encoding = "standard"
-    # A refit averages out more chance than a fold needs to: by this many times the trees or networks.
+    # A refit has this many times a fold's trees or networks, to average out more of their chance.
     finer: int = field(default=1, kw_only=True)
 
     def fit(self, design: "Design") -> Predictor:

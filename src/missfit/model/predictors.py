@@ -15,7 +15,6 @@ from missfit.model.foreign import Foreign
 from missfit.model.packing import stored
 from missfit.model.trees import Trees
 
-
 KERNELS = ("linear", "polynomial", "rbf", "laplace")
 MOST_DEGREE = 10
 ROWS_A_BLOCK = 32

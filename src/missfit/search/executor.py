@@ -10,12 +10,13 @@ from typing import Any, Self, TypeVar
 
 import numpy as np
 from joblib import effective_n_jobs
+from joblib.parallel import get_active_backend
 
 from missfit.arrays import Integers, Matrix, Sample
 from missfit.errors import MissfitError
 from missfit.evaluate.bootstrap import hopeless, of_other_settings
 from missfit.evaluate.metrics import Metric
-from missfit.long_work import Listener, in_threads, part, reporting_to, stretches
+from missfit.long_work import Listener, in_parallel, part, reporting_to, stretches
 from missfit.search import tasks
 from missfit.search.folds import Fold, truth_of
 from missfit.search.space import Configuration, Imputation
@@ -72,15 +73,16 @@ class Search:
     def run(self) -> Self:
         sample, validation = self.sample, self.validation
         imputers = grouped(self.space, lambda each: each.imputation.name)
+        n_folds = len(validation.folds)
         self._n_jobs = n_jobs = effective_n_jobs(validation.n_jobs)
         with explaining_machine_faults(), reporting_to(validation.progress):
             with reporting_to(None):
-                numbers = range(len(validation.folds))
-                fold_data = partial(_fold_data, sample, validation)
-                self._folds = list(in_threads(fold_data, numbers, n_jobs))
-            if min(n_jobs, len(imputers)) > 1 and self._order_is_free():
+                calls = [partial(_fold_data, sample, validation, n) for n in range(n_folds)]
+                self._folds = list(in_parallel(calls, n_jobs, anywhere=True))
+            if min(n_jobs, len(imputers)) > 1 and self._imputers_may_overlap():
                 self._n_jobs = max(n_jobs // len(imputers), 1)
-                list(in_threads(self._run_imputer, imputers[::-1], n_jobs))  # the slowest first
+                slowest_first = [partial(self._run_imputer, each) for each in imputers[::-1]]
+                list(in_parallel(slowest_first, n_jobs))
             else:
                 for members, start, stop in stretches(imputers, len):
                     with part(start, stop):
@@ -93,8 +95,10 @@ class Search:
         warn_of_failures(self.space, self.status.tolist())
         return self
 
-    def _order_is_free(self) -> bool:
-        return self.validation.deadline == math.inf and not self.validation.dropping_group
+    def _imputers_may_overlap(self) -> bool:
+        """Not where their order matters, nor on a cluster, which other threads wouldn't know of."""
+        in_order = self.validation.deadline < math.inf or self.validation.dropping_group
+        return not in_order and get_active_backend(prefer="threads")[0].supports_sharedmem
 
     def _deadline(self) -> float:
         finished = (self.folds_done == len(self._folds)).any()
@@ -151,10 +155,8 @@ class Search:
         if settings[0].estimator.stacked:
             outcomes: Iterable[tasks.Outcome] = [tasks.impute(settings, folds, deadline)]
         else:
-            alone = [{number: fold} for number, fold in folds.items()]
-            outcomes = in_threads(
-                lambda f: tasks.impute(settings, f, deadline), alone, self._n_jobs
-            )
+            calls = [partial(tasks.impute, settings, {n: folds[n]}, deadline) for n in folds]
+            outcomes = in_parallel(calls, self._n_jobs, anywhere=True)
         fills: dict[tuple[Imputation, int], Any] = {}
         for outcome in outcomes:
             fills |= outcome.values
@@ -169,13 +171,12 @@ class Search:
         work = [(number, branch) for branch in branches for number in wave]
         known: dict[int, dict] = {number: {} for number in wave}
         deadline = self._deadline()
-
-        def validate(task: tuple[int, list[Configuration]]) -> tasks.Outcome:
-            n, branch = task
-            own_fills = fills.get((branch[0].imputation, n))
-            return tasks.validate(branch, self._folds[n], own_fills, known[n], deadline)
-
-        for outcome, (number, _) in zip(in_threads(validate, work, n_jobs), work, strict=True):
+        calls = []
+        for n, branch in work:
+            own = fills.get((branch[0].imputation, n))
+            calls.append(partial(tasks.validate, branch, self._folds[n], own, known[n], deadline))
+        outcomes = in_parallel(calls, n_jobs, anywhere=True)
+        for outcome, (number, _) in zip(outcomes, work, strict=True):
             self._record(outcome, number)
 
     def _record(self, outcome: tasks.Outcome, number: int) -> None:

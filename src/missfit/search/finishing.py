@@ -5,7 +5,7 @@ import time
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from threading import Lock
 from typing import Any
 
@@ -20,7 +20,7 @@ from missfit.evaluate.effects import gap_outcomes
 from missfit.evaluate.ensemble import blend_calibrations, blended
 from missfit.impute.base import FitJob
 from missfit.learn.design import Design
-from missfit.long_work import OutOfTime, check_deadline, in_threads, until
+from missfit.long_work import OutOfTime, check_deadline, in_parallel, until
 from missfit.model.ensemble import Ensemble, Pipeline, Preparation
 from missfit.model.findings import Findings
 from missfit.model.folder import size_bytes
@@ -172,7 +172,7 @@ class Finisher:
         n_jobs = effective_n_jobs(self.search.validation.n_jobs)
         if refitter.is_huge:
             n_jobs, refitter.threads = 1, n_jobs
-        list(in_threads(fit, groups, n_jobs))
+        list(in_parallel([partial(fit, ranks) for ranks in groups], n_jobs))
         ranks = sorted(fitted)
         shares = weights[chosen[ranks]] / weights[chosen[ranks]].sum()
         scores = self.scores[chosen[ranks]]
