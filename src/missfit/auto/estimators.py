@@ -100,7 +100,7 @@ class _Auto(Answers, BaseEstimator):
         if isinstance(y, np.ndarray) and y.ndim == 2:
             y = column_or_1d(y, warn=True)
         target = Target.infer(y, self.task, getattr(self, "positive", None), self.read_options)
-        check_memory(*table.shape, n_outputs_for(target.n_classes))
+        check_memory(len(table), table.shape[1], n_outputs_for(target.n_classes))
         weights = None if sample_weight is None else row_weights(sample_weight, len(table))
         seed = self.random_state
         if not isinstance(seed, Integral):

@@ -127,7 +127,7 @@ def _key_means(
     keys, key, counts = np.unique(row_keys, return_inverse=True, return_counts=True)
     sums, cell = np.bincount(key, target), key * CROSS_FITS + parts
 
-    def means(sums: Vector, counts: Integers) -> Vector:
+    def means(sums: np.ndarray, counts: Integers) -> Vector:
         return (counts >= LEAST_ROWS_A_KEY) * sums / (counts + PRIOR_ROWS)
 
     own = means(sums[key] - np.bincount(cell, target)[cell], counts[key] - np.bincount(cell)[cell])

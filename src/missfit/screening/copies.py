@@ -19,6 +19,7 @@ from missfit.arrays import Integers, Mask, Matrix, Vector
 
 # The kernel redraws each cell of a row with this probability; 1 makes the columns independent.
 REDRAW_RATES = np.array([1, 1 / 2, 1 / 4, 1 / 8, 1 / 16])
+CELLS_RANKED_AT_ONCE = 1 << 20  # ranking takes seven times their memory
 MOST_PROBES = 64
 MOST_CELLS_COMPARED = 200_000_000
 STRAY_DONORS = 3
@@ -42,7 +43,14 @@ class Cells:
 
     @classmethod
     def of(cls, X: Matrix) -> Self:
-        columns = np.ascontiguousarray(X.T)
+        size = max(CELLS_RANKED_AT_ONCE // max(len(X), 1), 1)
+        blocks = (X.T[first : first + size] for first in range(0, max(X.shape[1], 1), size))
+        codes, room = map(np.concatenate, zip(*map(cls._ranked, blocks), strict=True))
+        return cls(np.ascontiguousarray(codes.T), codes.max(axis=1), room)
+
+    @staticmethod
+    def _ranked(columns: Matrix) -> tuple[Integers, Vector]:
+        columns = np.ascontiguousarray(columns)
         gaps = np.isnan(columns)
         filled = np.where(gaps, np.inf, columns)  # sorts last, and several times faster than NaN
         order = np.argsort(filled, axis=1)
@@ -57,7 +65,7 @@ class Cells:
         finest = steps.min(axis=1, where=rises, initial=np.inf)
         with np.errstate(over="ignore"):
             room = np.minimum(steps.sum(axis=1, where=rises) / finest + 1, 1e18)
-        return cls(np.ascontiguousarray(codes.T), codes.max(axis=1), room)
+        return codes, room
 
     def columns(self, columns: Integers) -> Self:
         return type(self)(self.codes[:, columns], self.distinct[columns], self.room[columns])

@@ -92,9 +92,13 @@ class Refitter:
         if not self.is_huge:
             return preparation.apply(X)
         rows = np.empty((len(X), 2 * len(preparation.columns)), np.float32)
-        for first in range(0, len(X), ROWS_PREPARED_AT_ONCE):
+
+        def prepare(first: int) -> None:
             block = slice(first, first + ROWS_PREPARED_AT_ONCE)
             rows[block] = preparation.apply(X[block])
+
+        starts = range(0, len(X), ROWS_PREPARED_AT_ONCE)
+        list(in_parallel([partial(prepare, first) for first in starts], self.threads))
         return rows
 
     def pipelines(self, alike: Sequence[Configuration]) -> Iterator[Pipeline]:
