@@ -5,7 +5,9 @@ from hypothesis import strategies as st
 from sklearn.metrics.pairwise import pairwise_kernels
 from sklearn.svm import SVC, SVR
 
+from missfit.arrays import Sample
 from missfit.learn import svm as smo
+from missfit.learn.design import Design
 from missfit.long_work import OutOfTime, until
 
 
@@ -51,3 +53,18 @@ def test_pausing_for_the_deadline_changes_nothing(monkeypatch):
     np.testing.assert_array_equal(smo.solve(*arguments)[0], whole)
     with until(0), pytest.raises(OutOfTime):
         smo.solve(*arguments)
+
+
+@pytest.mark.parametrize("kernel", ["linear", "polynomial", "rbf"])
+def test_a_machine_owes_nothing_to_the_memory_that_it_shares(kernel, monkeypatch):
+    def fit(n_rows):
+        X = np.random.default_rng(n_rows).normal(size=(n_rows, 3))
+        sample = Sample(X, np.zeros(3, int), (X[:, 0] > X[:, 1] ** 2) * 1.0, 2)
+        return smo.SVM(kernel=kernel, degree=2).fit(Design(sample, "standard", 0))
+
+    machine = fit(50)
+    scores = machine.scores(np.eye(3))
+    fit(90)
+    np.testing.assert_array_equal(machine.scores(np.eye(3)), scores)
+    monkeypatch.setattr(smo, "CELLS_IN_CACHE", 7 * 50)
+    np.testing.assert_array_equal(fit(50).scores(np.eye(3)), scores)

@@ -8,6 +8,7 @@ each weight keeps its row's sign. On a few hundred rows, scikit-learn spends lon
 input for libsvm than this takes to solve it.
 """
 
+import threading
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import groupby
@@ -28,9 +29,15 @@ TOLERANCE = 1e-3  # libsvm's
 LEAST_CURVATURE = 1e-12
 CELLS_PER_CALL = 50_000_000  # about a tenth of a second, after which a deadline can end the work
 MOST_STEPS = 10_000_000  # libsvm's
+# A search asks for thousands of kernel matrices, and new memory for one takes longer than filling
+# it. So each thread keeps its room for them, up to this many values (256 MB, for 4,096 rows).
+MOST_CELLS_KEPT = 2**25
+CELLS_IN_CACHE = 2**15
 BLOCKED = 1e30
 ROW_MASK = 2**20 - 1
 LOWEST_KEY = -(2**63)
+
+_kept = threading.local()
 
 
 @dataclass(frozen=True)
@@ -60,11 +67,12 @@ class SVM(Learner):
 
     @classmethod
     def _machines(cls, settings: Sequence[Self], design: Design) -> list[Predictor]:
-        variance, squares = float(design.X.var(axis=0).sum()) or 1.0, design.gram.diagonal()
-        machines = []
+        gram, room = _two_matrices(len(design.X))
+        squares = np.matmul(design.X, design.X.T, out=gram).diagonal().copy()
+        variance, machines = float(design.X.var(axis=0).sum()) or 1.0, []
         for kernel, sharing in groupby(settings, lambda setting: setting._kernel(variance)):
             kernel.check()
-            matrix = kernel.of(design.gram, squares, squares)
+            matrix = gram if kernel.name == "linear" else _written(kernel, gram, squares, room)
             machines += [setting._machine(design, kernel, matrix) for setting in sharing]
         return machines
 
@@ -91,6 +99,24 @@ class SVM(Learner):
         support = weights.any(axis=1)
         scale = np.ones(design.X.shape[1])
         return KernelMachine(kernel, scale, design.X[support], weights[support], intercept)
+
+
+def _two_matrices(n_rows: int) -> Matrix:
+    """Square, and valid until this thread's next call."""
+    size, room = 2 * n_rows**2, getattr(_kept, "room", np.empty(0))
+    if len(room) < size:
+        room = np.empty(size)
+        if size <= MOST_CELLS_KEPT:
+            _kept.room = room
+    return room[:size].reshape(2, n_rows, n_rows)
+
+
+def _written(kernel: Kernel, gram: Matrix, squares: Vector, matrix: Matrix) -> Matrix:
+    step = max(1, CELLS_IN_CACHE // len(gram))
+    for first in range(0, len(gram), step):
+        rows = slice(first, first + step)
+        matrix[rows] = kernel.of(gram[rows], squares[rows], squares)
+    return matrix
 
 
 def solve(
