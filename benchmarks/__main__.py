@@ -22,6 +22,7 @@ BENCHMARKS = [
     "text",
     "scale",
     "growth",
+    "findings",
 ]
 
 failed = []

@@ -1,15 +1,19 @@
-"""Wall seconds and peak memory of the commands, each as a whole process, on an idle machine."""
+"""Wall seconds and peak memory of the commands and methods. The machine should be idle."""
 
+import argparse
 import os
 import shutil
 import subprocess
 import sys
 import tempfile
 import time
+import warnings
 from pathlib import Path
 
 import pandas as pd
 
+from missfit import AutoClassifier, AutoRegressor, load
+from missfit.impute import AutoImputer
 from missfit.study.generated import clinic
 
 PROGRAMS = Path(sys.executable).parent
@@ -63,9 +67,41 @@ def own_table(folder: Path) -> None:
     timed("predict, 1 row", "missfit predict quick 1.csv", folder, 5)
     timed("predict, 100,000 rows", "missfit predict quick 100000.csv", folder)
     timed("predict, 1,000,000 rows", "missfit predict quick 1000000.csv", folder)
-    for command in ("evaluate quick", "impute"):
-        timed(command, f"missfit {command} table.csv", folder)
-        timed(f"{command}, 100,000 rows", f"missfit {command} 100000.csv", folder)
+    timed("predict --reasons 3", "missfit predict quick table.csv --reasons 3", folder)
+    for command, flags in (("evaluate quick", "--out checked --overwrite"), ("impute", "")):
+        timed(command, f"missfit {command} table.csv {flags}", folder)
+        timed(f"{command}, 100,000 rows", f"missfit {command} long.csv {flags}", folder)
+    timed("impute --report", "missfit impute table.csv --report fills.html", folder)
+    timed("impute --draws 5", "missfit impute table.csv --draws 5", folder)
+
+
+def methods(n_rows: int) -> None:
+    """In this process, after everything has been compiled."""
+    X, y = clinic(n_rows)
+    numbers = X.select_dtypes("number")
+    known = X[numbers.iloc[:, 0].notna()]
+    measured = known.pop(numbers.columns[0])
+    classifier, regressor, imputer = AutoClassifier(), AutoRegressor(), AutoImputer()
+    with tempfile.TemporaryDirectory() as folder:
+        calls = {
+            "fit": lambda: classifier.fit(X, y),
+            "predict_proba": lambda: classifier.predict_proba(X),
+            "predict_proba, absent": lambda: classifier.predict_proba(X, absent=[X.columns[0]]),
+            "explain, 1,000 rows": lambda: classifier.explain(X[:1000]),
+            "measure_next, 1,000 rows": lambda: classifier.measure_next(X[:1000]),
+            "report": lambda: classifier.report(f"{folder}/report.html"),
+            "save and load": lambda: (classifier.save(folder), load(folder)),
+            "fit a regression": lambda: regressor.fit(known, measured),
+            "predict_interval": lambda: regressor.predict_interval(known),
+            "AutoImputer.fit": lambda: imputer.fit(X),
+            "AutoImputer.transform": lambda: imputer.transform(X),
+            "AutoImputer.draw, 5 tables": lambda: imputer.draw(X, n=5),
+        }
+        for label, call in calls.items():
+            wall, cpu = time.perf_counter(), time.process_time()
+            call()
+            wall, cpu = time.perf_counter() - wall, time.process_time() - cpu
+            print(f"{n_rows:>7,} rows: {label:<28}{wall:7.2f} s {cpu:7.2f} CPU s", flush=True)
 
 
 def study(folder: Path) -> None:
@@ -84,9 +120,18 @@ def study(folder: Path) -> None:
 
 
 def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parts = ["table", "methods", "study"]
+    parser.add_argument("--parts", nargs="+", choices=parts, default=parts)
+    parts = parser.parse_args().parts
+    warnings.simplefilter("ignore")
     with tempfile.TemporaryDirectory() as name:
-        own_table(Path(name))
-        study(Path(name))
+        if "table" in parts:
+            own_table(Path(name))
+        for n_rows in (200, 1000, 100_000) if "methods" in parts else ():  # the first warms up
+            methods(n_rows)
+        if "study" in parts:
+            study(Path(name))
 
 
 if __name__ == "__main__":
