@@ -80,7 +80,7 @@ THOROUGH = Effort(
     enough_validated=20_000,
     most_trained=200_000,
     trees=250,
-    most_centres=3000,
+    most_centres=2000,
     pace=0.5,
     fallback=_fallback(5, 12, 200_000, rounds=600, leaves=64),
 )
@@ -233,13 +233,13 @@ def _long_boosting(size: Size, effort: Effort) -> list[Boosting]:
         derived += [
             shape(12, 0.2, bins=64, encoding="derived"),
             shape(24, 0.1, bins=12, encoding="crossed"),
+            shape(32, 0.25, random_cuts=True, encoding="crossed", l2=5.0),
         ]
     if effort.level > 1:
         plain.append(shape(128, 0.8, random_cuts=True, min_leaf=1, row_share=0.7))
         derived += [
             shape(48, 0.15, bins=4, encoding="crossed"),
             shape(8, 0.1, 0.07, bins=32, encoding="crossed"),
-            shape(32, 0.25, random_cuts=True, encoding="crossed", l2=5.0),
         ]
     return plain + derived
 
@@ -248,14 +248,13 @@ def _kernels(size: Size, effort: Effort) -> list[KernelRidge]:
     """A second penalty costs next to nothing."""
     smooth = _kernel(size, effort.most_centres)
     close = replace(smooth, penalty=0.03)
-    kernels = [smooth, close]
-    if _is_short(size) or effort.level > 1:
-        kernels += [replace(smooth, rounds=2), replace(close, encoding="ramps")]
-        if effort.level or size.rows <= MOST_ROWS_FOR_QUICK_KERNELS:
-            kernels.append(replace(close, encoding="ramps", rounds=0))
-    if effort.level and not _is_short(size):
-        kernels.insert(2, replace(close, rounds=0))
-    return kernels
+    ramps = replace(close, encoding="ramps")
+    if _is_short(size):
+        further = effort.level or size.rows <= MOST_ROWS_FOR_QUICK_KERNELS
+        more = [replace(smooth, rounds=2), ramps, replace(ramps, rounds=0)] if further else []
+    else:
+        more = [replace(close, rounds=0), ramps][: effort.level]
+    return [smooth, close, *more]
 
 
 def _extra_trees(size: Size, trees: int) -> Forest:
@@ -273,16 +272,15 @@ def _kernel(size: Size, most_centres: int) -> KernelRidge:
 
 
 def _networks(size: Size, effort: Effort) -> list[Learner]:
-    """One that decay keeps smooth, and one that follows the rows closely and so errs otherwise."""
+    """Strong weight decay makes them smooth, which is what trees lack."""
     if not effort.level or size.rows < LEAST_ROWS_FOR_NETWORKS:
         return []
-    members = 1 if effort.level == 1 else 3
-    smooth = Network(
-        members=members, epochs=16, dropout=0.1, decay=2.0, most_steps=6000, device="auto", finer=3
-    )
+    members = 1 if effort.level == 1 else 2
+    usual = Network(members=members, dropout=0.1, decay=2.0, most_steps=6000, device="auto")
     if _is_short(size):
-        return [replace(smooth, members=2 * members, epochs=20, batch_rows=64, finer=2)]
-    close = replace(smooth, encoding="normal", epochs=30, rate=0.005, decay=0.5)
+        return [replace(usual, members=2 * members, epochs=20, batch_rows=64, finer=2)]
+    plain = replace(usual, encoding="normal", epochs=30, rate=0.005, finer=3)
     if effort.level == 1:
-        return [smooth, close]
-    return [smooth, replace(close, decay=2.0), replace(close, members=1, width=255, epochs=60)]
+        return [plain]
+    longer = replace(plain, members=1, width=255, epochs=60, most_steps=12_000)
+    return [replace(usual, finer=3), plain, longer, replace(longer, decay=0.5)]
