@@ -215,7 +215,7 @@ def _long_boosting(size: Size, effort: Effort) -> list[Boosting]:
         setting = _boosting(size, round(leaves * growth), share, **rest)
         return replace(
             setting,
-            rounds=_rounds(round(1600 / effort.pace), size),
+            rounds=_rounds(round(2400 / effort.pace), size),
             rate=rate * effort.pace,
             min_leaf=round(setting.min_leaf * growth),
             stops_early=True,
