@@ -78,12 +78,14 @@ def test_the_stages_write_the_published_columns_and_log_each_cell_once(missfit, 
     r2 = table("imputation_quality").set_index(["imputer", "half", "metric"]).value
     assert r2["MM", "test", "r2"] == 0
     assert 0.2 < r2["SOFT", "test", "r2"] < 1
-    best = scores.groupby("dataset").cv_score.max()
-    assert table("whole_search_scores").cv_score.tolist() == best.tolist()
     assert list(json.loads(Path("results/metrics.json").read_text())) == ["MM", "SOFT"]
 
     logged = runs()
     assert [run.info.status for run in logged] == ["FINISHED"] * 5
+    for row in table("whole_search_scores").itertuples():
+        rivals = [run.data for run in logged if f"{row.dataset}_" in run.info.run_name]
+        best = max(run.metrics["cv_auc"] for run in rivals if run.tags["mechanism"] != "complete")
+        assert row.cv_score == pytest.approx(best)
     run = logged[4].data
     assert run.tags["mlflow.runName"] == "soft_impute_iris_binary_mar-25_seed-42"
     names = {
@@ -180,7 +182,7 @@ def test_a_cells_key_covers_the_device_that_auto_chooses(monkeypatch):
         return {job.cell.imputer.name: job.key for job in jobs}
 
     cpu, gpu = keys(False), keys(True)
-    assert cpu["dae"] != gpu["dae"]
+    assert cpu["dae_masked"] != gpu["dae_masked"]
     assert cpu["mean_mode"] == gpu["mean_mode"]
 
 

@@ -170,10 +170,11 @@ def _dataset(option: Mapping[str, Any], sha256: str, shape: Sequence[int] | None
 
 
 def search_and_log(
-    entry: Entry, jobs: Sequence[Job], settings: Settings, folder: Path
+    entry: Entry, jobs: Sequence[Job], settings: Settings, folder: Path, *, launched: bool = False
 ) -> tuple[dict[str, Result], pd.DataFrame]:
     """Finish the cells, logging each as it ends, and write their tables into `folder`.
 
+    `launched` says that a launcher's jobs have just put them in the cache.
     Returns the results by key, and each cell's winner.
     """
     tracker, parent = Tracker(settings.experiment), entry.run(folder)
@@ -182,7 +183,7 @@ def search_and_log(
         tracker.log(cell_run(result, entry, parent, again=not settings.resume))
 
     with tracker.running(parent) if parent else nullcontext():
-        results = SEARCH.run(jobs, settings, log)
+        results = SEARCH.run(jobs, replace(settings, resume=settings.resume or launched), log)
         winners = write_search_tables(jobs, results, folder)
         entry.write(folder)
         if completed := entry.run(folder):

@@ -66,14 +66,13 @@ def run(arguments: Sequence[str]) -> None:
         jobs = _jobs(composed, [key for key in swept if key not in IN_EVERY_NAME])
         refuse_unused(jobs, given_values(composed[0].overrides))
         entry = Entry.of("sweep", "_".join(swept), jobs, settings)
-        if len(local) < len(arguments):
+        if launched := len(local) < len(arguments):
             # The launcher's jobs compose their configs again, later and on other machines.
             kept = shutil.copytree(conf, folder / "conf", dirs_exist_ok=True)
             settled = {repr(each.cell): settle_imputer(each.cell) for each in composed}
             arguments = [override("hydra.sweep.dir", str(folder)), *arguments]
             _call_hydra(kept, arguments, lambda config: _launched(config, settled))
-            settings = replace(settings, resume=True)
-    _, winners = search_and_log(entry, jobs, settings, folder)
+    _, winners = search_and_log(entry, jobs, settings, folder, launched=launched)
     columns = [*CELL, "seed", *jobs[0].cell.swept, *SCORES, "r2", "rmse", "cv_score", "seconds"]
     shown = winners.reindex(columns=columns).dropna(axis=1, how="all")
     print(shown.to_string(index=False, float_format="{:.4g}".format, na_rep=""))
