@@ -90,6 +90,7 @@ def test_native_runs_only_learners_that_take_gaps():
         ({"folds": 3}, "lacks repeats"),
         (PLAN | {"folds": 1}, "from 2"),
         (PLAN | {"fold": 1}, "mean"),
+        (PLAN | {"hidden_percentage": 100}, "below 100"),
         (PLAN | {"most_validated": 0.5}, "most_validated must be a whole number"),
     ],
 )

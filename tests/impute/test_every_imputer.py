@@ -12,6 +12,7 @@ from sklearn.model_selection import ParameterGrid
 from sklearn.utils.estimator_checks import check_estimator
 
 from missfit.impute import IMPUTERS, ExternalImputer, FitJob, check_imputer
+from missfit.impute.mice_forest import MiceForest
 from missfit.impute.quality import imputation_quality
 from missfit.long_work import OutOfTime, until
 from missfit.model import folder as store
@@ -122,7 +123,7 @@ def test_config_names_its_imputer_and_a_valid_grid(path):
         assert config.estimator is None
         return
     imputer = instantiate(config.estimator)
-    assert type(imputer) is IMPUTERS[path.stem]
+    assert type(imputer) is (IMPUTERS | {"miceforest": MiceForest})[path.stem]
     for setting in ParameterGrid(OmegaConf.to_container(config.grid)):
         FitJob(clone(imputer).set_params(**setting), np.zeros((1, 1)), np.zeros(1, int))
 

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+import scipy.stats
 import sklearn.impute
 from hypothesis import given
 from hypothesis import strategies as st
@@ -13,7 +14,7 @@ from sklearn.metrics import accuracy_score, r2_score
 
 from missfit.errors import MissfitError
 from missfit.impute import FitJob, IterativeImputer, KNNImputer, PPCAImputer, SoftImputer, low_rank
-from missfit.impute.quality import imputation_quality
+from missfit.impute.quality import energy_distance, imputation_quality
 from missfit.model import fillers as filler
 from missfit.model.embedded_fillers import Embedding
 
@@ -213,3 +214,39 @@ def test_quality_is_nan_without_a_column_to_score():
     quality = imputation_quality(truth, truth, truth % 2 == 0, np.array([0, 6]))
     assert quality["r2"] == 1
     assert np.isnan(quality["accuracy"])
+
+
+def test_energy_distance_of_one_column_is_the_square_of_scipys():
+    truth, filled = np.random.default_rng(0).exponential(size=(2, 60, 1))
+    mask = np.arange(60)[:, None] < 40
+    expected = scipy.stats.energy_distance(*(X[:40, 0] / truth.std() for X in (truth, filled))) ** 2
+    assert energy_distance(truth, filled, mask, np.array([0])) == pytest.approx(expected)
+
+
+def test_energy_distance_equals_a_sum_over_pairs_of_rows():
+    random, levels = np.random.default_rng(0), np.array([0, 0, 3])
+    truth, filled = (np.c_[random.normal(size=(30, 2)), random.integers(3, size=30)] for _ in "ab")
+    truth[:8, 0], mask = np.nan, random.random((30, 3)) < 0.4
+    scored = mask & ~np.isnan(truth)
+    impurity = 1 - np.square(np.bincount(truth[:, 2].astype(int)) / 30).sum()
+
+    def distance(*pair):
+        one, other = (np.where(np.isnan(row), np.nanmean(truth, axis=0), row) for row in pair)
+        squares = np.square(one - other)[:2] / np.nanvar(truth[:, :2], axis=0)
+        return np.sqrt(squares.sum() + 2 * (one[2] != other[2]) / impurity)
+
+    true, made = truth[scored.any(axis=1)], np.where(scored, filled, truth)[scored.any(axis=1)]
+    across, within_true, within_made = (
+        np.mean([distance(one, other) for one in A for other in B])
+        for A, B in ((true, made), (true, true), (made, made))
+    )
+    expected = 2 * across - within_true - within_made
+    assert energy_distance(truth, filled, mask, levels) == pytest.approx(expected)
+    assert np.isnan(energy_distance(truth, filled, np.isnan(truth), levels))
+
+
+def test_energy_distance_prefers_draws_to_the_mean_where_r2_does_not():
+    truth, draws = np.random.default_rng(0).normal(size=(2, 500, 2))
+    mask, levels = np.tile([True, False], (500, 1)), np.zeros(2, int)
+    of_draws, of_mean = (energy_distance(truth, X, mask, levels) for X in (draws, 0 * draws))
+    assert of_draws < of_mean / 10

@@ -27,9 +27,9 @@ def test_every_shipped_option_builds():
     offline = {
         name: fetch_dataset(option, DataOption(None, 1))
         for (group, name), option in options.items()
-        if group == "dataset" and option.loader
+        if group == "dataset" and option.loader and "sha256" not in option.loader
     }
-    assert len(shipped("dataset")) - len(offline) == 35
+    assert len(shipped("dataset")) - len(offline) == 35 + 12
     assert all(each.shape for (g, _), each in options.items() if g == "dataset" and each.openml)
     assert {each.task for each in offline.values()} == {"binary", "multiclass", "regression"}
     assert offline["clinic"].X.isna().any(axis=None)

@@ -5,8 +5,8 @@ import pandas as pd
 import pytest
 
 from missfit.errors import MissfitError
-from missfit.study.config.composition import compose_study
 from missfit.study.config.options import DataOption, DatasetOption
+from missfit.study.config.study import compose_study
 from missfit.study.run.datasets import fetch_dataset, split
 
 PAPER = os.environ.get("MISSFIT_PAPER") and Path(os.environ["MISSFIT_PAPER"]).resolve()

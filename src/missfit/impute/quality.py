@@ -5,9 +5,11 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from sklearn.metrics import euclidean_distances
 
 from missfit.arrays import Integers, Mask, Matrix, Vector
 from missfit.impute.base import BaseImputer, FitJob
+from missfit.model.embedded_fillers import Embedding
 from missfit.model.fillers import ConstantFiller
 from missfit.tables import Column
 
@@ -17,6 +19,7 @@ MOST_ROWS = 3000  # by here an error is known to within a few per cent
 # Each row is scored in this many copies at most. A wider table hides several cells in a copy.
 MOST_COPIES = 24
 LEAST_COMPANY = 0.2  # a weaker tie between two columns' gaps hardly changes an error
+MOST_ROWS_PAIRED = 2000  # the energy distance looks at every pair of rows
 LEAST_CELLS = 5  # fewer say nothing about a column
 
 
@@ -40,6 +43,30 @@ def imputation_quality(
         elif len(hidden) > 1:
             scores["r2"].append(_clamped_r2(hidden, fills))
     return {name: float(np.mean(found)) if found else np.nan for name, found in scores.items()}
+
+
+def energy_distance(truth: Matrix, filled: Matrix, mask: Mask, levels: Integers) -> float:
+    """How unlike the true rows the filled ones are, as a distribution (Székely and Rizzo, 2013).
+
+    It is twice the mean distance between a filled and a true row, less the mean distance among
+    each, so 0 is best. Unlike R², it faults fills that huddle around their mean. It takes the first
+    2,000 rows with a masked cell whose truth is known, and is NaN if there is none. Each column has
+    a total variance of 1, and a cell whose truth is unknown stands at its mean on both sides.
+
+    >>> truth = np.array([[0.0], [2.0]])
+    >>> energy_distance(truth, np.ones((2, 1)), truth >= 0, np.array([0]))
+    1.0
+    """
+    scored = mask & ~np.isnan(truth)
+    rows = np.flatnonzero(scored.any(axis=1))[:MOST_ROWS_PAIRED]
+    embedding = Embedding.fit(truth, levels)
+    if not len(rows) or not embedding.width:
+        return np.nan
+    true, made = (
+        np.nan_to_num(embedding.encode(X[rows])) for X in (truth, np.where(scored, filled, truth))
+    )
+    within = euclidean_distances(true).mean() + euclidean_distances(made).mean()
+    return max(float(2 * euclidean_distances(true, made).mean() - within), 0.0)
 
 
 def _clamped_r2(hidden: Vector, fills: Vector) -> float:

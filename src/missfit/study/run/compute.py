@@ -10,8 +10,10 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import pandas as pd
 
+from missfit.arrays import Mask
 from missfit.errors import MissfitError
-from missfit.impute.quality import imputation_quality
+from missfit.impute.quality import energy_distance, imputation_quality
+from missfit.missingness import mcar
 from missfit.model.folder import size_bytes
 from missfit.study.run.datasets import split
 from missfit.study.run.holdout import search_and_score
@@ -68,22 +70,35 @@ def search_cell(job: Job, n_jobs: int = 1, progress: Progress = None) -> bytes:
         return pack_result(record, Path(folder))
 
 
+def has_fills_to_score(job: Job) -> bool:
+    return job.cell.imputer.estimator is not None and bool(_hidden_values(job).any())
+
+
+def _hidden_values(job: Job) -> Mask:
+    """Those of the cell's mask. Without one, the search's plan may ask for some to be hidden."""
+    percentage = job.cell.search.plan.get("hidden_percentage")
+    if job.cell.masked or not percentage:
+        return job.mask
+    return np.array(mcar(job.dataset.X, percentage / 100, random_state=job.cell.seed))
+
+
 def assess_cell(job: Job, n_jobs: int = 1, progress: Progress = None) -> bytes:
     """Fit the imputer's default setting on the train half, and score its fills in both halves."""
-    train, test = split(job.dataset, job.cell.seed)
-    schema = Schema.infer(job.dataset.X.mask(job.mask).iloc[train])
+    (train, test), hidden = split(job.dataset, job.cell.seed), _hidden_values(job)
+    schema = Schema.infer(job.dataset.X.mask(hidden).iloc[train])
     truth = schema.encode(job.dataset.X)
-    mask = pd.DataFrame(job.mask, columns=job.dataset.X.columns)
+    mask = pd.DataFrame(hidden, columns=job.dataset.X.columns)
     mask = mask[[column.label for column in schema.columns]].to_numpy()
     holed = np.where(mask, np.nan, truth)
     (imputer,) = build_imputers(job.cell.imputer, grid=False)
     filled = imputer.fit_filling(holed[train], schema.levels).fill(holed)
-    rows = [
-        {"half": half, "metric": metric, "value": value}
-        for half, rows in (("train", train), ("test", test))
-        for metric, value in imputation_quality(
-            truth[rows], filled[rows], mask[rows], schema.levels
-        ).items()
-        if not np.isnan(value)
-    ]
-    return pack_result({"columns": job.columns, "quality": rows})
+    quality = []
+    for half, rows in (("train", train), ("test", test)):
+        fills = truth[rows], filled[rows], mask[rows], schema.levels
+        scores = imputation_quality(*fills) | {"energy_distance": energy_distance(*fills)}
+        quality += [
+            {"half": half, "metric": metric, "value": value}
+            for metric, value in scores.items()
+            if not np.isnan(value)
+        ]
+    return pack_result({"columns": job.columns, "quality": quality})

@@ -13,7 +13,6 @@ from typing import Self, cast
 
 import numpy as np
 import pandas as pd
-from hydra.errors import InstantiationException
 from hydra.utils import instantiate
 from sklearn.model_selection import train_test_split
 
@@ -108,8 +107,12 @@ def _download(option: DatasetOption, data: DataOption) -> tuple[pd.DataFrame, pd
 def _read_locally(option: DatasetOption, data: DataOption) -> tuple[pd.DataFrame, pd.Series]:
     if option.loader:
         try:
-            table = pd.concat(instantiate(option.loader, _convert_="all"), axis=1)
-        except (InstantiationException, TypeError) as error:
+            loader = instantiate(option.loader, _partial_=True, _convert_="all")
+            given = {"folder": data.folder} if "folder" in signature(loader).parameters else {}
+            table = pd.concat(loader(**given | loader.keywords), axis=1)
+        except MissfitError:
+            raise
+        except Exception as error:  # the loader may be the user's own
             raise MissfitError(
                 f"its loader must return a DataFrame and a Series. {error}"
             ) from error

@@ -26,7 +26,7 @@ from missfit.search.folds import stratified_folds
 from missfit.tables import Schema, Target
 
 PLAN_KEYS = ("folds", "repeats", "early_dropping", "selectors", "learners")
-OPTIONAL_PLAN_KEYS = ("most_validated",)
+OPTIONAL_PLAN_KEYS = ("most_validated", "hidden_percentage")
 
 
 @dataclass(frozen=True)
@@ -63,9 +63,15 @@ def planned_space(
     for key, least in (("folds", 2), ("repeats", 1), ("most_validated", 1)):
         if key in plan and not (isinstance(plan[key], int) and plan[key] >= least):
             raise MissfitError(f"{key} must be a whole number from {least} up, not {plan[key]!r}.")
+    hidden = plan.get("hidden_percentage", 0)
+    if not (isinstance(hidden, int | float) and 0 <= hidden < 100):
+        raise MissfitError(f"hidden_percentage must be from 0 to below 100, not {hidden!r}.")
     settings = [space.Imputation(imputer_name)]
     if imputers:
         ours = [e if isinstance(e, BaseImputer) else ExternalImputer(e) for e in imputers]
+        plug_in: Any = getattr(ours[0], "estimator", None)
+        if hasattr(plug_in, "check_installed"):
+            plug_in.check_installed()
         settings = space.imputations(imputer_name, ours)
     return space.configurations(
         settings,

@@ -1,0 +1,4 @@
+# An example of a plug-in. It needs: pip install 'missfit[miceforest]'
+label: MICE
+estimator: {_target_: missfit.impute.mice_forest.MiceForest}
+grid: {}
