@@ -5,6 +5,7 @@ import json
 import tempfile
 import time
 from collections.abc import Mapping, Sequence
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -48,7 +49,17 @@ def predictions(model: object, rows: pd.DataFrame, **options: object) -> np.ndar
     return getattr(model, "predict_proba", model.predict)(rows, **options)
 
 
+@cache
+def _compile_kernels(task: str, effort: str) -> None:
+    """A first fit compiles and imports, which is left out of a peer's time too."""
+    X = pd.DataFrame(np.random.default_rng(0).normal(size=(120, 4))).add_prefix("x")
+    classes = pd.qcut(X.x0, 2 if task == "binary" else 3, labels=False)
+    rows = X.mask(X > 1).assign(target=X.x0 + X.x1 if task == "regression" else classes)
+    predictions(fitted(task, rows.drop(columns="x0"), effort)[0], rows)
+
+
 def ours(split: Split, effort: str) -> dict:
+    _compile_kernels(split.task, effort)
     model, seconds = fitted(split.task, split.train, effort)
     result = {"seconds": seconds, "test": predictions(model, split.test)}
     started = time.process_time()
