@@ -1,4 +1,5 @@
 import importlib
+import subprocess
 import sys
 from pathlib import Path
 
@@ -81,3 +82,25 @@ def test_a_kernel_is_compiled_again_when_the_vector_instructions_change():
 def test_every_kernel_is_declared_the_one_way():
     files = Path(missfit.__file__).parent.rglob("*.py")
     assert [file.name for file in files if "njit" in file.read_text("utf-8")] == ["kernels.py"]
+
+
+BOOSTING = """
+import hashlib
+import numpy as np
+from missfit.arrays import Sample
+from missfit.learn.boosting import Boosting
+from missfit.learn.design import Design
+
+random = np.random.default_rng(0)
+X = random.normal(size=(8000, 20))
+design = Design(Sample(X, np.zeros(20, int), X[:, 0] * X[:, 1] + X[:, 2], 0), "ordinal", 0)
+fitted = Boosting(rounds=2000, leaves=16, bins=16, row_share=0.4).fit(design)
+print(hashlib.sha256(fitted.scores(design.X).tobytes()).hexdigest())
+"""
+
+
+def test_a_first_fit_and_one_from_the_cache_agree_in_every_digit(tmp_path, monkeypatch):
+    monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path))
+    first = subprocess.check_output([sys.executable, "-c", BOOSTING])
+    assert list(tmp_path.rglob("*.nbc"))
+    assert subprocess.check_output([sys.executable, "-c", BOOSTING]) == first

@@ -19,6 +19,9 @@ def compiled(function: Callable[..., Any] | None = None, /, **options: Any) -> A
     """Compile a function on first use, without the GIL, and keep the result on disk if possible.
 
     Write `@compiled`, or `@compiled(error_model="numpy")` with any option of `numba.njit`.
+
+    A kernel that other kernels call must do without `fastmath`. Each caller holds its own copy,
+    which may round differently, and which copy runs depends on what the cache already held.
     """
     if function is None:
         return partial(compiled, **options)

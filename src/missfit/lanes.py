@@ -172,14 +172,19 @@ def as_bits(_: Any, mask: Any) -> Any:
     return types.uint64(mask), write
 
 
-def _reduction(comparison: str) -> Any:
+def _reduction(comparison: str | None) -> Any:
+    """Of two lanes, keep the one that passes `comparison`, or without one their sum."""
+
     def typed(_: Any, vector: Any) -> Any:
         def write(context: Any, builder: Any, signature: Any, values: Any) -> Any:
             lanes, span = values[0], vector.count
             while span := span // 2:
                 others = _picked(builder, lanes, lanes, [i ^ span for i in range(vector.count)])
-                kept = _compared(builder, comparison, vector, lanes, others)
-                lanes = builder.select(kept, lanes, others)
+                if comparison:
+                    kept = _compared(builder, comparison, vector, lanes, others)
+                    lanes = builder.select(kept, lanes, others)
+                else:
+                    lanes = builder.fadd(lanes, others)
             return builder.extract_element(lanes, ir.IntType(32)(0))
 
         return vector.dtype(vector), write
@@ -187,7 +192,7 @@ def _reduction(comparison: str) -> Any:
     return intrinsic(typed)
 
 
-largest, least = _reduction(">"), _reduction("<")
+largest, least, lane_sum = _reduction(">"), _reduction("<"), _reduction(None)
 
 
 @intrinsic(prefer_literal=True)

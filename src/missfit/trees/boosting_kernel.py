@@ -12,8 +12,9 @@ from typing import NamedTuple
 import numpy as np
 
 from missfit.kernels import compiled
+from missfit.lanes import lane_sum, load, repeated, where
 from missfit.trees.binning import GAP_BIN
-from missfit.trees.kernel import Array, _draw, u32, u64
+from missfit.trees.kernel import Array, draw_below, u32, u64
 
 f32, i32, i64, u8, u16 = np.float32, np.int32, np.int64, np.uint8, np.uint16
 HALF = 32  # bits of a tally
@@ -21,6 +22,7 @@ TALLY_RANGE = 2.0**30  # of either half's sum over all rows
 COLUMNS_A_WORD = 8
 PLACE_BITS = 9  # the lowest of a gain, which are given up to say which cut it belongs to
 ROWS_IN_CACHE = 4096
+SUMS_AT_ONCE = 32
 REGRESSION, BINARY, MULTICLASS = range(3)
 # The part of a row's chance of being drawn that follows its error. Rows that are already right
 # then cost little time; at 1, the few of them that are drawn would weigh too much.
@@ -101,7 +103,7 @@ def grow_trees(
             advance(rows, grown.values[tree : tree + 1], nodes, i64(0), n_rows)
 
 
-@compiled(error_model="numpy", fastmath=True)
+@compiled(error_model="numpy")
 def _draw_rows(
     slopes: Array,
     curves: Array,
@@ -118,25 +120,20 @@ def _draw_rows(
     rows, tallies, n_rows = space.drawn, space.tallies, slopes.shape[1]
     spare = tallies[n_rows:].view(f32)
     slope, curve = spare[:n_rows], spare[n_rows:]
-    slope_sum = curve_sum = f32(1e-20)
     for k in range(len(contrast)):
         for i in range(n_rows):
             slope[i] = contrast[k] * slopes[k, i] + (slope[i] if k else f32(0))
             curve[i] = contrast[k] ** 2 * curves[k, i] + (curve[i] if k else f32(0))
-    for i in range(n_rows):
-        slope_sum += abs(slope[i])
-        curve_sum += curve[i]
+    slope_sum, curve_sum = _total_size(slope), _total_size(curve)
     by_slope = f32(BY_ERROR * share * n_rows / slope_sum)
     by_curve, floor = f32((1 - BY_ERROR) * share * n_rows / curve_sum), f32(share >= 1)
-    drawn_slope = drawn_curve = f32(1e-20)
     for i in range(n_rows):
         chance = min(max(by_slope * abs(slope[i]) + by_curve * curve[i], floor), f32(1))
         weight = f32(1) / chance if uniform[i] < chance else f32(0)
         slope[i] *= weight
         curve[i] *= weight
-        drawn_slope += abs(slope[i])
-        drawn_curve += curve[i]
-    slope_scale, curve_scale = f32(TALLY_RANGE / drawn_slope), f32(TALLY_RANGE / drawn_curve)
+    slope_scale = f32(TALLY_RANGE / _total_size(slope))
+    curve_scale = f32(TALLY_RANGE / _total_size(curve))
     for i in range(n_rows):
         tallies[i] = (i64(i32(slope[i] * slope_scale)) << HALF) + i32(curve[i] * curve_scale) + 1
     count = u32(0)
@@ -144,6 +141,19 @@ def _draw_rows(
         rows[count], tallies[count] = i, tallies[i]
         count = u32(count + (curve[i] > 0))
     return count, slope_scale, curve_scale
+
+
+@compiled
+def _total_size(values: Array) -> np.float32:
+    """The sum of the absolute values, kept above zero. Its order is the same on every processor."""
+    sums, total = repeated(f32(0), SUMS_AT_ONCE), f32(1e-20)
+    whole = len(values) - len(values) % SUMS_AT_ONCE
+    for first in range(0, whole, SUMS_AT_ONCE):
+        some = load(values, first, SUMS_AT_ONCE)
+        sums = sums + where(some > 0, some, some * -1)
+    for value in values[whole:]:
+        total += abs(value)
+    return total + lane_sum(sums)
 
 
 @compiled
@@ -188,7 +198,7 @@ def _fill(histogram: Array, starts: Array, words: Array, order: Array, tallies: 
                 h7[bins >> u64(56)] += tally
 
 
-@compiled(error_model="numpy", fastmath=True)
+@compiled(error_model="numpy")
 def _best_cut(
     histogram: Array,
     starts: Array,
@@ -210,7 +220,7 @@ def _best_cut(
         lowest, highest = starts[place], u32(starts[place + 1] - 1)
         first, stop, gaps = u32(0), u32(highest - lowest), histogram[highest]
         if random_cuts:
-            state, first = _draw(state, max(stop - (gaps == 0), 1))
+            state, first = draw_below(state, max(stop - (gaps == 0), 1))
             stop = u32(first + 1)
         running, top = 0, i32(0)
         for b in range(stop):
@@ -252,11 +262,11 @@ def _split(
     columns, merged = np.arange(len(codes)), np.empty((rules.n_columns, GAP_BIN + 1), u8)
     starts = np.zeros(rules.n_columns + 1, u32)
     for i in range(rules.n_columns):
-        state, ahead = _draw(state, len(columns) - i)
+        state, ahead = draw_below(state, len(columns) - i)
         column = columns[i + ahead]
         columns[i + ahead], columns[i] = columns[i], column
         stride = (n_bins[column] - 1) // rules.n_bins + 1
-        state, skipped = _draw(state, stride)
+        state, skipped = draw_below(state, stride)
         for b in range(n_bins[column]):
             merged[i, b] = u8((f32(b + skipped) + f32(0.5)) / f32(stride))
         merged[i, GAP_BIN] = merged[i, n_bins[column] - 1] + 1
@@ -282,7 +292,7 @@ def _split(
             leaf = new if child else parent
             size, gain[leaf] = stop[leaf] - start[leaf], 0
             if size >= 2 * rules.min_leaf:
-                state = _draw(state, 1)[0] * u64(3)
+                state = draw_below(state, 1)[0] * u64(3)
                 # As in LightGBM, a side's rows are counted by its share of the curvature.
                 least = (rules.min_leaf - 0.5) / size
                 gain[leaf], place[leaf], cut[leaf], left[leaf] = _best_cut(
@@ -366,7 +376,7 @@ def _fit_leaves(rows: Rows, splits: Array, rules: Rules, nodes: Array, values: A
             )
 
 
-@compiled(error_model="numpy", fastmath=True)
+@compiled(error_model="numpy")
 def advance(rows: Rows, values: Array, nodes: Array, first: int, stop: int) -> None:
     """Add trees to the predictions of the rows from `first` to `stop`, and renew the gradients."""
     task, predicted, n_rows, weight = (

@@ -47,7 +47,7 @@ def _lowest_set_bit(word: np.uint64) -> np.uint64:
 
 
 @compiled
-def _draw(state: np.uint64, bound: int) -> tuple[np.uint64, np.uint32]:
+def draw_below(state: np.uint64, bound: int) -> tuple[np.uint64, np.uint32]:
     """The next state of the SplitMix64 generator, and a number below `bound`."""
     state += u64(0x9E3779B97F4A7C15)
     z = (state ^ (state >> u64(30))) * u64(0xBF58476D1CE4E5B9)
@@ -118,7 +118,7 @@ def grow_trees(
         for i in range(len(rows)):
             weight[rows[i]] = growth.n_draws == 0
         for _ in range(growth.n_draws):
-            state, drawn = _draw(state, len(rows))
+            state, drawn = draw_below(state, len(rows))
             weight[rows[drawn]] += 1
         n_drawn = 0
         for i in range(len(rows)):
@@ -181,7 +181,7 @@ def grow_trees(
                     # Two rows can be parted in one way only.
                     if n_tried == (growth.n_candidates if last - first > 2 else 1):
                         break
-                    state, ahead = _draw(state, len(shuffled) - i)
+                    state, ahead = draw_below(state, len(shuffled) - i)
                     column = shuffled[i + ahead]
                     shuffled[i + ahead], shuffled[i] = shuffled[i], column
                     word, bit = column // u32(WORD), u64(1) << u64(column % u32(WORD))
@@ -216,7 +216,7 @@ def grow_trees(
                         if above - 1 - low + gaps <= 0:
                             constant[node, word] |= bit
                             continue
-                        state, offset = _draw(state, above - 1 - low + gaps)
+                        state, offset = draw_below(state, above - 1 - low + gaps)
                         at_bin = low + offset
                         n_bins = 2 + (gaps and at_bin < above - 1)
                         edge[0], edge[1], edge[2] = at_bin, at_bin + 1, GAP_BIN
