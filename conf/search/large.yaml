@@ -6,6 +6,7 @@ plan:
   repeats: 1
   early_dropping: true
   hidden_percentage: 10  # of the known values, to score the fills of a table's own gaps by
+  native_fills_where_needed: true  # the network reads a gap as the mean, beside its indicator
   selectors: []
   learners:
     - {name: boosting, rounds: 1000, stops_early: true, rate: 0.06, leaves: 16, min_leaf: 10, bins: 255}

@@ -1,22 +1,23 @@
 import gzip
 import hashlib
 import io
-import json
 import os
 from dataclasses import replace
 from pathlib import Path
 from zipfile import ZipFile
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from missfit.errors import MissfitError
 from missfit.study.config.options import DataOption, DatasetOption
 from missfit.study.config.study import compose_study
 from missfit.study.run import supplied
-from missfit.study.run.compute import assess_cell, has_fills_to_score, search_cell
+from missfit.study.run.compute import has_fills_to_score, search_cell
 from missfit.study.run.datasets import fetch_dataset, split
 from missfit.study.run.jobs import build_jobs
+from missfit.study.run.stages import write_fills
 
 TABLES = os.environ.get("MISSFIT_TABLES") and Path(os.environ["MISSFIT_TABLES"]).resolve()
 TEXT = b"dose,ward,target\n" + b"".join(
@@ -66,17 +67,17 @@ def test_a_wrong_or_absent_file_is_named(name, content, folder, message):
         fetched(folder)
 
 
-def test_cells_search_both_learners_and_score_fills_on_values_hidden_for_that():
+def test_cells_search_both_learners_and_score_fills_on_values_hidden_for_that(capsys):
     Path("mine.csv").write_bytes(TEXT)
     overrides = ["study.imputers=[mean_mode,native]", "study.designs.own_gaps.datasets=[hmeq]"]
-    filling, native = build_jobs(
-        compose_study(["study=large", *overrides]).cells, lambda option: fetched()
-    )
-    with ZipFile(io.BytesIO(search_cell(filling))) as result:
-        assert all(name in result.read("leaderboard.csv") for name in (b"boosting", b"network"))
-    with ZipFile(io.BytesIO(assess_cell(filling))) as result:
-        rows = json.loads(result.read("result.json"))["quality"]
-    distances = [row["value"] for row in rows if row["metric"] == "energy_distance"]
+    study = compose_study(["study=large", "n_jobs=1", *overrides])
+    filling, native = build_jobs(study.cells, lambda option: fetched())
+    assert "can't run without imputation" not in capsys.readouterr().err
+    for job in (filling, native):
+        with ZipFile(io.BytesIO(search_cell(job))) as result:
+            assert all(name in result.read("leaderboard.csv") for name in (b"boosting", b"network"))
+    write_fills([filling, native], study.settings, Path("out"))
+    distances = pd.read_csv("out/imputation_quality.csv").query("metric == 'energy_distance'").value
     assert len(distances) == 2
     assert min(distances) > 0
     assert not np.any(filling.mask)

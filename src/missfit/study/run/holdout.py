@@ -17,7 +17,7 @@ from missfit.evaluate.bootstrap import Bootstrap, estimate_of, preference
 from missfit.evaluate.calibration import tuned_class_weights
 from missfit.evaluate.metrics import METRICS, metric_for
 from missfit.evaluate.truth import Truth
-from missfit.impute import BaseImputer, ExternalImputer
+from missfit.impute import BaseImputer, ExternalImputer, MeanModeImputer
 from missfit.model.model import Model
 from missfit.search import space
 from missfit.search.executor import Search, Validation
@@ -26,7 +26,7 @@ from missfit.search.folds import stratified_folds
 from missfit.tables import Schema, Target
 
 PLAN_KEYS = ("folds", "repeats", "early_dropping", "selectors", "learners")
-OPTIONAL_PLAN_KEYS = ("most_validated", "hidden_percentage")
+OPTIONAL_PLAN_KEYS = ("most_validated", "hidden_percentage", "native_fills_where_needed")
 
 
 @dataclass(frozen=True)
@@ -73,12 +73,14 @@ def planned_space(
         if hasattr(plug_in, "check_installed"):
             plug_in.check_installed()
         settings = space.imputations(imputer_name, ours)
-    return space.configurations(
-        settings,
-        (False, True),
-        [None, *space.expand("selector", plan["selectors"], space.SELECTORS)],
-        space.expand("learner", map(_built, plan["learners"]), space.LEARNERS),
-    )
+    selectors = [None, *space.expand("selector", plan["selectors"], space.SELECTORS)]
+    learners = space.expand("learner", map(_built, plan["learners"]), space.LEARNERS)
+    planned = space.configurations(settings, (False, True), selectors, learners)
+    if not imputers and plan.get("native_fills_where_needed"):
+        filled = space.Imputation(imputer_name, MeanModeImputer(), "fills=mean_mode")
+        needing = [learner for learner in learners if not learner.takes_gaps]
+        planned += space.configurations([filled], (False, True), [None], needing)
+    return planned
 
 
 def planned_repeats(plan: Mapping[str, Any], n_rows: int) -> int:

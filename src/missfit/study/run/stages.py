@@ -14,6 +14,7 @@ from missfit.atomic import write_atomically
 from missfit.errors import MissfitError
 from missfit.study.config.options import Cell, DatasetOption, Settings
 from missfit.study.config.study import Study
+from missfit.study.run.compute import has_fills_to_score
 from missfit.study.run.datasets import Dataset, draw_mask, fetch_dataset
 from missfit.study.run.jobs import Job, build_jobs
 from missfit.study.run.logbook import ENTRY, Entry, search_and_log, study_runs
@@ -84,7 +85,7 @@ STAGES: dict[str, Callable[[Study], None]] = {
 
 def write_fills(jobs: Sequence[Job], settings: Settings, folder: Path) -> None:
     """Score the fills of the cells that have hidden values, and describe the tables."""
-    hidden = [job for job in jobs if job.cell.masked and job.cell.imputer.estimator]
+    hidden = list(filter(has_fills_to_score, jobs))
     write_quality_table(jobs, QUALITY.run(hidden, settings), folder)
     write_meta_features(jobs, folder)
 
