@@ -19,6 +19,7 @@ study: install
 
 # Hours of work, on tables that reproduction/README.md says where to put.
 reproduction: install
+	.venv/bin/pip install --quiet --constraint constraints.txt --editable ".[miceforest]"
 	.venv/bin/dvc repro reproduction/dvc.yaml
 
 # The tests of the paper's statistics read its files, and skip where this names no folder.

@@ -1,11 +1,12 @@
 """How well each imputer, at its defaults, fills new rows of the ten complete tables at MCAR 25 %.
 
 With `--tuning`, the train halves are split again and the test halves are left alone: choose
-defaults on that. Name imputers to run only those.
+defaults on that. Name imputers to run only those. `NAME_published` is the paper's own algorithm.
 """
 
 import argparse
 import time
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -17,6 +18,10 @@ from missfit.impute.quality import imputation_quality
 from missfit.missingness import mcar
 
 SHARE = 0.25
+MAKERS = IMPUTERS | {
+    f"{name}_published": partial(IMPUTERS[name], objective="published")
+    for name in ("ppca", "dae", "gain")
+}
 LEFT_OUT = {("missforest", "image")}  # as in the paper
 
 
@@ -26,7 +31,7 @@ def score(name: str, train: pd.DataFrame, test: pd.DataFrame, seed: int) -> dict
     # As floats, since an imputer rounds the fills of an integer column.
     floats = dict.fromkeys(train.select_dtypes("number"), float)
     start = time.process_time()
-    imputer = IMPUTERS[name]().fit(train.astype(floats).mask(train_mask))
+    imputer = MAKERS[name]().fit(train.astype(floats).mask(train_mask))
     filled = imputer.transform(test.astype(floats).mask(test_mask))
     seconds = time.process_time() - start
     schema = imputer.schema_
@@ -38,7 +43,7 @@ def score(name: str, train: pd.DataFrame, test: pd.DataFrame, seed: int) -> dict
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("imputers", nargs="*", default=list(IMPUTERS))
+    parser.add_argument("imputers", nargs="*", default=list(MAKERS))
     parser.add_argument("--tuning", action="store_true")
     parser.add_argument("--masks", type=int, default=3, help="masks a table")
     options = parser.parse_args()

@@ -1,4 +1,4 @@
-# An example of a plug-in. It needs: pip install 'missfit[miceforest]'
+# An example of a plug-in. It needs: pip install miceforest
 label: MICE
 estimator: {_target_: missfit.impute.mice_forest.MiceForest}
 grid: {}

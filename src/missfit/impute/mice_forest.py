@@ -45,9 +45,7 @@ class MiceForest(TransformerMixin, BaseEstimator):
     @staticmethod
     def check_installed() -> None:
         if find_spec("miceforest") is None:
-            raise MissfitError(
-                "miceforest is not installed. Run: pip install 'missfit[miceforest]'"
-            )
+            raise MissfitError("miceforest is not installed. Run: pip install miceforest")
 
     def fit(self, X: Any, y: Any = None) -> Self:
         self.check_installed()
