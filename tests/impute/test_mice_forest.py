@@ -29,5 +29,5 @@ def test_fills_of_new_rows_are_near_the_truth(most_rows, installed):
 def test_its_absence_stops_a_study_before_any_work(monkeypatch):
     monkeypatch.setattr(mice_forest, "find_spec", lambda name: None)
     plan = {"folds": 2, "repeats": 1, "early_dropping": False, "selectors": [], "learners": []}
-    with pytest.raises(MissfitError, match=r"pip install 'missfit\[miceforest\]'"):
+    with pytest.raises(MissfitError, match="pip install miceforest"):
         planned_space("miceforest", [ExternalImputer(MiceForest())], plan)
