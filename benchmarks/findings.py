@@ -124,6 +124,15 @@ def whole_study(name: str, study: Study) -> None:
         show(f"## {name}: {title}, quality of the fills on the test rows", table)
 
 
+def costs(name: str, folder: Path) -> None:
+    """Of the searches in cells with gaps. The authors' files don't have them."""
+    times = pd.read_csv(folder / "imputer_times.csv")
+    if "cell_seconds" in times:
+        minutes = times.drop_duplicates(CELL_KEYS).eval("minutes = cell_seconds / 60")
+        table = minutes.groupby("imputer")["minutes"].agg(["size", "sum", "max"])
+        show(f"## {name}: CPU minutes, {table['sum'].sum():.0f} in all", table)
+
+
 def shortfalls(ours: Study, theirs: Study) -> pd.DataFrame:
     """The baseline's AUC at each mechanism, percentage and dataset that both studies have.
 
@@ -185,6 +194,7 @@ def main(arguments: list[str] | None = None) -> None:
         if (path / "scores.csv").exists():
             studies[name] = Study.read(path)
             whole_study(name, studies[name])
+            costs(name, path)
         else:
             print(f"\n\n# {name}: skipped, there is no {path / 'scores.csv'}")
     for name in ("paper", "seeds"):

@@ -170,7 +170,7 @@ def test_the_guides_pipeline_runs_through_dvc_and_commits_no_row(tmp_path, monke
     assert shown.count("Running stage 'fit'") == 2
     assert load("model").threshold_ == 0.3
     metrics = json.loads(Path("evaluation/metrics.json").read_text())
-    assert f"{metrics['test_f1']:.4f}"[:-1] in shown.rpartition("Ran experiment")[2]
+    assert f" {metrics['test_f1']:.5g} " in shown.rpartition("Ran experiment")[2]
     assert "0003,2025" not in shell("git log --all --patch")
     with closing(sqlite3.connect("mlflow.db")) as database:
         digests = database.execute("select distinct digest from datasets").fetchall()

@@ -73,7 +73,9 @@ def test_the_stages_write_the_published_columns_and_log_each_cell_once(missfit, 
     }
     assert scores.groupby("imputer").n_configurations.max().to_dict() == {"MM": 2, "SOFT": 6}
     assert table("complete_scores").selection.tolist() == ["none", "enforced", "overall"]
-    assert len(table("imputer_times")) == 8
+    times = table("imputer_times")
+    assert len(times) == 8
+    assert (times.cell_seconds > times.fit_seconds).all()
     assert table("meta_features")[["dataset", "nr_inst"]].values.tolist() == [["clinic_small", 60]]
     r2 = table("imputation_quality").set_index(["imputer", "half", "metric"]).value
     assert r2["MM", "test", "r2"] == 0

@@ -34,7 +34,7 @@ def write_search_tables(
     complete = complete.sort_values("native", kind="stable")
     complete = complete.drop_duplicates(["dataset", "seed", "selection", *settings])
     times = gappy[gappy.selection == "overall"].rename(
-        columns={"imputer_fit_seconds": "fit_seconds"}
+        columns={"imputer_fit_seconds": "fit_seconds", "seconds": "cell_seconds"}
     )
     whole = best[best.mechanism != COMPLETE]
     whole = whole.loc[whole.groupby([*CONDITION, "seed", *settings], sort=False).cv_score.idxmax()]
@@ -46,7 +46,7 @@ def write_search_tables(
         ),
         "complete_scores": (complete, ["dataset", "selection", *scores]),
         "whole_search_scores": (whole, [*CONDITION, *scores, "imputer", "indicators"]),
-        "imputer_times": (times, [*CELL, "indicators", "fit_seconds", "seed"]),
+        "imputer_times": (times, [*CELL, "indicators", "fit_seconds", "cell_seconds", "seed"]),
         "absent": (pd.DataFrame(absent, columns=list(jobs[0].columns)), [*CELL, "seed"]),
     }
     for name, (table, columns) in tables.items():
