@@ -19,6 +19,14 @@ from missfit.study.generated import clinic
 PROGRAMS = Path(sys.executable).parent
 ROOT = Path(__file__).parents[1]
 EXAMPLE = ROOT / "examples/patients.csv"
+# A process inherits its parent's peak memory, so a small one starts each command.
+LAUNCHER = """
+import resource, subprocess, sys, time
+started = time.perf_counter()
+subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True)
+used = resource.getrusage(resource.RUSAGE_CHILDREN)
+print(time.perf_counter() - started, used.ru_utime + used.ru_stime, used.ru_maxrss)
+"""
 
 
 def timed(label: str, command: str, folder: Path, repeats: int = 1) -> float:
@@ -28,16 +36,9 @@ def timed(label: str, command: str, folder: Path, repeats: int = 1) -> float:
         "PATH": f"{PROGRAMS}{os.pathsep}{os.environ['PATH']}",
     }
     for _ in range(repeats):
-        started = time.perf_counter()
-        process = subprocess.Popen(
-            command.split(), cwd=folder, env=environment, stdout=subprocess.DEVNULL
-        )
-        _, status, usage = os.wait4(process.pid, 0)
-        if status:
-            sys.exit(f"{command} failed")
-        runs.append(
-            (time.perf_counter() - started, usage.ru_utime + usage.ru_stime, usage.ru_maxrss)
-        )
+        launch = [sys.executable, "-c", LAUNCHER, *command.split()]
+        shown = subprocess.check_output(launch, cwd=folder, env=environment)
+        runs.append(tuple(map(float, shown.split())))
     wall, cpu, kilobytes = sorted(runs)[len(runs) // 2]
     print(f"{label:<42}{wall:7.2f} s {cpu:7.2f} CPU s {kilobytes / 1024:6.0f} MB", flush=True)
     return wall
@@ -68,9 +69,9 @@ def own_table(folder: Path) -> None:
     timed("predict, 100,000 rows", "missfit predict quick 100000.csv", folder)
     timed("predict, 1,000,000 rows", "missfit predict quick 1000000.csv", folder)
     timed("predict --reasons 3", "missfit predict quick table.csv --reasons 3", folder)
-    for command, flags in (("evaluate quick", "--out checked --overwrite"), ("impute", "")):
-        timed(command, f"missfit {command} table.csv {flags}", folder)
-        timed(f"{command}, 100,000 rows", f"missfit {command} long.csv {flags}", folder)
+    for size, model, file in (("", "quick", "table.csv"), (", 100,000 rows", "long", "long.csv")):
+        timed(f"evaluate{size}", f"missfit evaluate {model} {file} --out new --overwrite", folder)
+        timed(f"impute{size}", f"missfit impute {file}", folder)
     timed("impute --report", "missfit impute table.csv --report fills.html", folder)
     timed("impute --draws 5", "missfit impute table.csv --draws 5", folder)
 
