@@ -1,6 +1,7 @@
 """A model must take gaps that training lacked about as well as one that was trained for them."""
 
 from dataclasses import replace
+from threading import current_thread
 
 import numpy as np
 import pandas as pd
@@ -9,6 +10,7 @@ from scipy.special import expit
 from sklearn.metrics import log_loss, roc_auc_score
 
 from missfit import AutoClassifier, MissfitError, load
+from missfit.model.model import Model
 
 pytestmark = pytest.mark.filterwarnings("ignore::missfit.MissfitWarning")
 
@@ -39,6 +41,23 @@ def without_fallback(model, table):
 
 def test_rows_like_the_training_rows_are_left_to_the_ensemble(model):
     np.testing.assert_array_equal(model.predict_proba(NEW), without_fallback(model, NEW))
+
+
+def test_a_long_table_is_predicted_on_threads_to_the_same_digits(model, monkeypatch):
+    rows = applicants(9000, 2)[0]
+    rows = rows.mask(np.random.default_rng(0).random(rows.shape) < 0.1)
+    threads, predict = set(), Model._predict
+
+    def noting(*arguments, **named):
+        threads.add(current_thread())
+        return predict(*arguments, **named)
+
+    monkeypatch.setattr(Model, "_predict", noting)
+    alone = model.predict_proba(rows)
+    assert threads == {current_thread()}
+    monkeypatch.setattr(model, "n_jobs", 2)
+    np.testing.assert_array_equal(model.predict_proba(rows), alone)
+    assert len(threads) > 1
 
 
 def test_a_column_that_goes_blank_is_made_up_for_by_its_twin(model):

@@ -241,7 +241,7 @@ class AutoClassifier(ClassifierMixin, ClassAnswers, _Auto):
     read_options : missfit.tables.ReadOptions, optional
         How to read cells that are text.
     n_jobs : int, default=-1
-        Threads; -1 is one for each core. The result doesn't depend on it.
+        Threads to fit and predict with; -1 is one for each core. The result doesn't depend on it.
     random_state : int, default=0
         Two fits with the same seed agree, unless a time limit cuts them short.
     progress : callable, optional

@@ -27,6 +27,7 @@ def evaluate(
     overwrite: flags.Overwrite = False,
     absent: flags.Absent = None,
     trust: flags.Trust = None,
+    jobs: flags.Jobs = -1,
     *,
     options: Any,
 ) -> None:
@@ -43,7 +44,7 @@ def evaluate(
         from missfit.report.model import write_evaluation_report
     model = load_model(folder, trust)
     lacking = absent_inputs(model, absent)
-    found = evaluated(model, read_chunks(table, options), target, weight, by or (), lacking)
+    found = evaluated(model, read_chunks(table, options), target, weight, by or (), lacking, jobs)
     for sentence in text.warnings(model, found):
         flags.warn(sentence)
     typer.echo("\n".join(text.summary_lines(model, found)))
@@ -60,6 +61,7 @@ def evaluated(
     weight: str | None,
     by: Sequence[str],
     absent: Any,
+    n_jobs: int = 1,
 ) -> Any:
     """An `Evaluation` of a table's chunks, of which only the named columns are kept."""
     import numpy as np
@@ -86,7 +88,7 @@ def evaluated(
         watch.add(X, weights[-1] if weight else None)
         n_rows += len(X)
         if truth is not None:
-            outputs.append(model.outputs_of_matrix(X, absent))
+            outputs.append(model.outputs_of_matrix(X, absent, n_jobs))
             kept.append(cells[[each for each in labels if each in (truth, subject, *groups)]])
     if n_rows == 0:
         raise MissfitError("The table has no rows.")

@@ -36,6 +36,7 @@ def predict(
         bool,
         typer.Option("--allow-shift", help="Go on when a column is far from its training range."),
     ] = False,
+    jobs: flags.Jobs = -1,
     *,
     options: Any,
 ) -> None:
@@ -51,7 +52,7 @@ def predict(
 
     def frames() -> Iterator[Any]:
         for cells, X in _chunks(model, table, options, lacking, allow_shift):
-            frame = prediction_table(model, cells, X, lacking, extras)
+            frame = prediction_table(model, cells, X, lacking, extras, jobs)
             for place, name in enumerate(dict.fromkeys(keep or ())):
                 label = flags.column_named(name, cells.columns, "--keep column")
                 if name in frame:

@@ -51,10 +51,10 @@ class Extras:
 
 
 def prediction_table(
-    model: Model, table: Any, X: Matrix, absent: Mask, extras: Extras
+    model: Model, table: Any, X: Matrix, absent: Mask, extras: Extras, n_jobs: int = 1
 ) -> pd.DataFrame:
     """`prediction`, each class's probability, and the extras, for `table` and its matrix `X`."""
-    outputs = model.outputs_of_matrix(X, absent)
+    outputs = model.outputs_of_matrix(X, absent, n_jobs)
     frame = model.frame_of(outputs)
     if extras.interval is not None:
         frame["low"], frame["high"] = model.interval(X, absent, outputs, extras.interval).T
@@ -123,6 +123,7 @@ class Answers:
     """The methods and attributes of a fitted model of either task."""
 
     model_: Model
+    n_jobs: int | None = -1
 
     @property
     def _fitted(self) -> Model:
@@ -142,7 +143,7 @@ class Answers:
         -------
         ndarray of shape (n_rows,)
         """
-        return self._fitted.decisions(self._fitted.outputs(X, absent))
+        return self._fitted.decisions(self._fitted.outputs(X, absent, self.n_jobs))
 
     def explain(self, X: Any, *, label: Any = None, absent: Any = None) -> pd.DataFrame:
         """Give each column's contribution to each row's prediction, as Shapley values.
@@ -270,7 +271,7 @@ class ClassAnswers(Answers):
         -------
         ndarray of shape (n_rows, n_classes)
         """
-        return self._fitted.by_class(self._fitted.outputs(X, absent))
+        return self._fitted.by_class(self._fitted.outputs(X, absent, self.n_jobs))
 
 
 class NumberAnswers(Answers):
@@ -291,7 +292,8 @@ class NumberAnswers(Answers):
         """
         model = self._fitted
         matrix, inputs = model.checked(X, absent)
-        return model.interval(matrix, inputs, model.outputs_of_matrix(matrix, inputs), level)
+        outputs = model.outputs_of_matrix(matrix, inputs, self.n_jobs)
+        return model.interval(matrix, inputs, outputs, level)
 
 
 class PredictOnly(ClassAnswers, NumberAnswers):

@@ -5,13 +5,16 @@ import os
 import time
 import warnings
 from collections.abc import Collection
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from numbers import Real
 from typing import Any, Self
 
+import numba
 import numpy as np
 import pandas as pd
+from threadpoolctl import threadpool_limits
 
 import missfit.model.blend_filler
 import missfit.model.embedded_fillers  # noqa: F401  (registers those fillers for loading)
@@ -44,7 +47,14 @@ for kind, cls in {
 }.items():
     stored(kind)(cls)
 
-CELLS_AT_ONCE = 1 << 19  # bounds the memory of a prediction
+ROWS_AT_ONCE, CELLS_AT_ONCE = 4096, 1 << 19  # bound the memory of each thread that predicts
+
+
+def _threads(n_jobs: int | None) -> int:
+    """As joblib counts them, which a machine that only predicts lacks."""
+    count = n_jobs or 1
+    cores: int = numba.config.NUMBA_NUM_THREADS  # type: ignore[attr-defined]
+    return count if count > 0 else max(cores + 1 + count, 1)
 
 
 @stored("model")
@@ -153,15 +163,21 @@ class Model:
             warnings.warn(sentence, MissfitWarning, stacklevel=4)
         return X, inputs
 
-    def outputs(self, table: Any, absent: Any = None) -> Matrix:
+    def outputs(self, table: Any, absent: Any = None, n_jobs: int | None = 1) -> Matrix:
         """The predictions for a table; for a binary target, of the positive class."""
-        return self.outputs_of_matrix(*self.checked(table, absent))
+        return self.outputs_of_matrix(*self.checked(table, absent), n_jobs)
 
-    def outputs_of_matrix(self, X: Matrix, absent: Mask | None = None) -> Matrix:
+    def outputs_of_matrix(
+        self, X: Matrix, absent: Mask | None = None, n_jobs: int | None = 1
+    ) -> Matrix:
         absent = np.zeros(len(self.schema.labels), bool) if absent is None else absent
-        size = max(1, CELLS_AT_ONCE // self.width)
-        blocks = (X[first : first + size] for first in range(0, max(len(X), 1), size))
-        return self.bounded(np.concatenate([self._predict(block, absent) for block in blocks]))
+        size = min(ROWS_AT_ONCE, max(1, CELLS_AT_ONCE // self.width))
+        blocks = [X[first : first + size] for first in range(0, max(len(X), 1), size)]
+        predict = partial(self._predict, absent=absent)
+        if len(blocks) == 1 or (threads := _threads(n_jobs)) == 1:
+            return self.bounded(np.concatenate(list(map(predict, blocks))))
+        with threadpool_limits(1), ThreadPoolExecutor(threads) as pool:
+            return self.bounded(np.concatenate(list(pool.map(predict, blocks))))
 
     def _predict(self, X: Matrix, absent: Mask) -> Matrix:
         fallback, wide = self.fallback, np.full((len(X), self.width), np.nan)
