@@ -48,6 +48,7 @@ def measure(system: str, n_rows: int, n_jobs: int) -> dict[str, float]:
 
 def main(arguments: list[str] | None = None) -> None:
     usual = ["quick:100000:1", "quick:100000:2", "standard:100000:1", "lightgbm:100000:1"]
+    usual += [f"{effort}:10000:{threads}" for effort in ("quick", "standard") for threads in (1, 2)]
     usual += ["quick:1000000:1", "lightgbm:1000000:1"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("cases", nargs="*", default=usual, help="SYSTEM:ROWS:THREADS")
