@@ -126,8 +126,8 @@ def whole_study(name: str, study: Study) -> None:
 
 def costs(name: str, folder: Path) -> None:
     """Of the searches in cells with gaps. The authors' files don't have them."""
-    times = pd.read_csv(folder / "imputer_times.csv")
-    if "cell_seconds" in times:
+    path = folder / "imputer_times.csv"
+    if path.exists() and "cell_seconds" in (times := pd.read_csv(path)):
         minutes = times.drop_duplicates(CELL_KEYS).eval("minutes = cell_seconds / 60")
         table = minutes.groupby("imputer")["minutes"].agg(["size", "sum", "max"])
         show(f"## {name}: CPU minutes, {table['sum'].sum():.0f} in all", table)
