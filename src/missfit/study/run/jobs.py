@@ -78,7 +78,7 @@ def build_jobs(
     """Load and check all that the cells need, so that a fault stops a study before any search."""
     datasets: dict[str, Dataset] = {}
     masks: dict[str, Mask] = {}
-    learners: dict[tuple[str, bool], set[str]] = {}  # by search, and whether under `native`
+    needs_imputer = False
     jobs = []
     for cell in map(settle_imputer, cells):
         space = planned_space(cell.imputer.name, build_imputers(cell.imputer), cell.search.plan)
@@ -86,8 +86,8 @@ def build_jobs(
             raise MissfitError(
                 f"search={cell.search.name} has no learner that can follow {cell.imputer.name}."
             )
-        names = {each.learner.name for each in space}
-        learners[cell.search.name, cell.imputer.estimator is None] = names
+        if not cell.search.plan.get("native_fills_where_needed"):
+            needs_imputer |= not all(each.learner.takes_gaps for each in space)
         source = repr(cell.dataset)
         if source not in datasets:
             datasets[source] = load_dataset(cell.dataset)
@@ -97,7 +97,7 @@ def build_jobs(
         if gaps not in masks:
             masks[gaps] = load_mask(cell, datasets[source])
         jobs.append(Job(_settle_repeats(cell, datasets[source]), datasets[source], masks[gaps]))
-    if any(names - learners.get((search, True), names) for (search, _), names in learners.items()):
+    if needs_imputer and any(cell.imputer.estimator is None for cell in cells):
         print(
             "Note: some of this search's learners can't run without imputation. "
             "search=trees compares `native` with the imputers on the same learners.",
