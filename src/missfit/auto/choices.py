@@ -117,12 +117,10 @@ def following(
     selector: Selector | None = None,
 ) -> list[Configuration]:
     """Each learner after `way`. Under `native`, those that need values get the mean or mode."""
-    if way.estimator is not None:
-        return [Configuration(way, indicators, selector, learner) for learner in learners]
-    filled = replace(MEAN_MODE, name=way.name, varied="fills=mean_mode")
+    filled = way.with_values()
     return [
         Configuration(way, False, None, learner)
-        if learner.takes_gaps and selector is None
+        if way.estimator is None and learner.takes_gaps and selector is None
         else Configuration(filled, indicators, selector, learner)
         for learner in learners
     ]

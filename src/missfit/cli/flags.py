@@ -22,7 +22,15 @@ Output = Annotated[
 Seed = Annotated[
     int, typer.Option(metavar="N", min=0, max=2**32 - 1, help="The seed of every random choice.")
 ]
-Jobs = Annotated[int, typer.Option(metavar="N", help="Cores to use; -1 for all.")]
+
+
+def _cores(jobs: int) -> int:
+    if jobs == 0:
+        raise MissfitError("--jobs must be a number of cores, or -1 for all, not 0.")
+    return jobs
+
+
+Jobs = Annotated[int, typer.Option(metavar="N", help="Cores to use; -1 for all.", callback=_cores)]
 
 
 def repeatable(flag: str, metavar: str, help: str) -> Any:

@@ -83,8 +83,6 @@ def impute(
         raise unknown_choice("imputer", imputer, IMPUTERS)
     if draws and imputer != "auto":
         raise MissfitError(f"{imputer} gives one best guess. Leave --imputer out to use --draws.")
-    if jobs == 0:
-        raise MissfitError("--jobs must be a number of cores, or -1 for all, not 0.")
     cells = read_cells(table, options)
     check_named_columns(options, cells.columns)
     plan = Fillable.of(

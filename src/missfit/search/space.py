@@ -66,6 +66,12 @@ class Imputation:
     def may_hold_rows(self) -> bool:
         return isinstance(self.estimator, KNNImputer | ExternalImputer)
 
+    def with_values(self) -> "Imputation":
+        """For a learner that can't take gaps. Where they would stay, it gets the mean or mode."""
+        if self.estimator is not None:
+            return self
+        return Imputation(self.name, MeanModeImputer(), "fills=mean_mode")
+
 
 @dataclass(frozen=True)
 class Configuration:

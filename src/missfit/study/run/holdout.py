@@ -17,7 +17,7 @@ from missfit.evaluate.bootstrap import Bootstrap, estimate_of, preference
 from missfit.evaluate.calibration import tuned_class_weights
 from missfit.evaluate.metrics import METRICS, metric_for
 from missfit.evaluate.truth import Truth
-from missfit.impute import BaseImputer, ExternalImputer, MeanModeImputer
+from missfit.impute import BaseImputer, ExternalImputer
 from missfit.model.model import Model
 from missfit.search import space
 from missfit.search.executor import Search, Validation
@@ -77,9 +77,8 @@ def planned_space(
     learners = space.expand("learner", map(_built, plan["learners"]), space.LEARNERS)
     planned = space.configurations(settings, (False, True), selectors, learners)
     if not imputers and plan.get("native_fills_where_needed"):
-        filled = space.Imputation(imputer_name, MeanModeImputer(), "fills=mean_mode")
         needing = [learner for learner in learners if not learner.takes_gaps]
-        planned += space.configurations([filled], (False, True), [None], needing)
+        planned += space.configurations([settings[0].with_values()], (False, True), [None], needing)
     return planned
 
 
