@@ -27,6 +27,7 @@ LONGEST_LABEL = 24
 STYLE = {
     "text.parse_math": False,  # a column named "$a$" is text; log axes then need own tick labels
     "svg.fonttype": "none",
+    "pdf.fonttype": 42,  # TrueType: many journals refuse matplotlib's own Type 3
     "svg.hashsalt": "missfit",  # the same data gives the same bytes
     "font.sans-serif": ["DejaVu Sans", "Verdana"],
     "font.size": 9,

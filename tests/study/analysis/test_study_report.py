@@ -50,10 +50,12 @@ def test_every_figure_is_also_a_pdf_and_every_table_latex(whole):
     page, tables = whole
     files = re.findall('href="(figures/[^"]*)"', page)
     assert len(set(files)) == page.count("<figure") == len(list(tables.parent.glob("figures/*")))
-    assert all((tables.parent / file).read_bytes().startswith(b"%PDF") for file in files)
+    for pdf in ((tables.parent / file).read_bytes() for file in files):
+        assert pdf.startswith(b"%PDF")
+        assert b"/Type3" not in pdf
     for path in tables.glob("*.csv"):
-        lines = path.with_suffix(".tex").read_text("utf-8").count("\\\\\n")
-        assert lines == len(pd.read_csv(path)) + 1
+        text = path.with_suffix(".tex").read_text("utf-8")
+        assert text.count("\\\\\n") - text.count(r"\multicolumn") == len(pd.read_csv(path)) + 1
 
 
 @pytest.mark.parametrize(
@@ -188,16 +190,26 @@ NAMES = [r"\input{x} & 5% $a_b^c$ #1 ~", "[3] *a--b <c|d>", "two\n\nlines"]
 
 def test_latex_escapes_text_and_sets_numbers_apart():
     lines = latex_table(pd.DataFrame({"a_b": NAMES, "gain": [-0.5, np.nan, 2]})).splitlines()
-    assert lines[:3] == [r"\begin{tabular}{lr}", r"\hline", r"a\_b & gain \\"]
+    assert lines[0].endswith(r"\begin{tabular}{lr}")
+    assert lines[1:3] == [r"\hline", r"a\_b & gain \\"]
     assert lines[4].startswith(r"\textbackslash{}input\{x\} \& 5\% \$a\_b\textasciicircum{}c\$ \#1")
     assert lines[4].endswith(r" & $-$0.5 \\")
     assert lines[5].startswith(r"{[}3] {*}a-{}-b \textless{}c\textbar{}d")
     assert lines[6] == r"two lines & 2 \\"
 
 
+def test_latex_sets_shared_values_once_above_their_rows():
+    table = pd.DataFrame({"metric": ["a&b", "a&b", "c"], "mean score": [1, 2, 3]})
+    lines = latex_table(table, ["metric"]).splitlines()
+    assert r"mean\\score" in lines[2]
+    headings = [rf"\multicolumn{{1}}{{l}}{{\itshape {name}}} \\" for name in (r"a\&b", "c")]
+    assert lines[4:9] == [headings[0], r"1 \\", r"2 \\", headings[1], r"3 \\"]
+
+
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="pdflatex is not on PATH")
 def test_latex_compiles_short_and_long_tables(tmp_path):
-    tables = "".join(latex_table(pd.DataFrame({"R²": NAMES * n, "b": np.nan})) for n in (1, 30))
+    frames = [pd.DataFrame({"R²": NAMES * n, NAMES[1]: np.nan, "c": NAMES * n}) for n in (1, 30)]
+    tables = "".join(latex_table(frame, ["c"]) for frame in frames)
     start = r"\documentclass{article}\usepackage{longtable}\begin{document}"
     (tmp_path / "a.tex").write_text(start + tables + r"\end{document}", "utf-8")
     command = ["pdflatex", "-halt-on-error", "-interaction=batchmode", "-draftmode", "a.tex"]

@@ -104,7 +104,8 @@ def _write_files(out: Path, analysis: Analysis, parts: list[Part]) -> None:
     for name, table in analysis.tables.items():
         path = out / "tables" / f"{name}.csv"
         write_table(_no_formulas(table), path)
-        path.with_suffix(".tex").write_text(latex_table(_titled(table)), "utf-8")
+        headings = [column for column in ("metric", "mechanism") if column in table]
+        path.with_suffix(".tex").write_text(latex_table(_titled(table), headings), "utf-8")
     for part in parts:
         for name, (drawing, _) in part.figures.items():
             (out / "figures" / name).write_bytes(drawing.pdf)

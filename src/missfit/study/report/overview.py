@@ -71,7 +71,7 @@ def introduction(analysis: Analysis) -> Iterator[str]:
         if meaning := mechanism_meaning(mechanism):
             yield f"“{scenario_title(mechanism, {})}” means {meaning}."
     for setting, values in analysis.settings.items():
-        yield f"The setting {setting} is {listed(values, 'or')}."
+        yield f"The study ran with {listed([f'{setting}={value}' for value in values], 'or')}."
 
 
 def metric_sentence(view: View) -> str:
