@@ -10,7 +10,7 @@ import typer
 
 from missfit import load
 from missfit.cli import build_app
-from missfit.study.analysis.results import read_results
+from missfit.study.analysis.results import CELL_KEYS, read_results
 
 ROOT = Path(__file__).parents[2]
 
@@ -50,11 +50,13 @@ def test_the_readmes_example_runs(untracked, capsys):
     assert Path("patients-model/manifest.json").exists()
 
 
-def test_the_kept_results_are_whole():
-    folder = ROOT / "reproduction" / "paper"
-    results = read_results(folder / "scores.csv", absent=folder / "absent.csv")
-    cells = results.scores.drop_duplicates(["dataset", "mechanism", "percentage", "imputer"])
-    assert (len(cells), len(results.unfinished)) == (144 + 330, 30)
+@pytest.mark.parametrize(("part", "n_cells"), [("paper", 514), ("extended", 384), ("large", 84)])
+def test_the_kept_results_are_whole(part, n_cells):
+    folder = ROOT / "reproduction" / part
+    scores = [pd.read_csv(folder / f"{name}.csv") for name in ("scores", "complete_scores")]
+    cells = [table.drop_duplicates([key for key in CELL_KEYS if key in table]) for table in scores]
+    assert sum(map(len, cells)) == n_cells
+    assert read_results(folder / "scores.csv", absent=folder / "absent.csv").unfinished.empty
 
 
 def test_links_in_the_manual_lead_somewhere():
